@@ -1,0 +1,171 @@
+// What the control API takes and gives. The daemon and the client both compile against this file.
+import type { ErrorCode } from '../content/errors.ts'
+import type { Kind } from '../content/manifest.ts'
+
+/** The body of every failed response, and of a stream's last line when it fails part way. */
+export interface Failure {
+  error: { code: ErrorCode; message: string }
+}
+
+export interface Status {
+  peerId: string
+  /** It has met another member and has the catalog, or has no bootstrap address but its own. */
+  ready: boolean
+  /** Why it is not ready. */
+  waitingFor?: string
+  addresses: string[]
+  /** How many members it is connected to. */
+  peers: number
+  sentBytes: number
+  receivedBytes: number
+  storeBytes: number
+  version: string
+  pid: number
+  zone?: string
+  labels: Record<string, string>
+  /** Provider records that have yet to go out. */
+  unannounced: number
+  /** What must never be published: the home, the store and the secret's file. */
+  privatePaths: string[]
+}
+
+export interface PeerSummary {
+  peerId: string
+  addresses: string[]
+  version: string
+  carrier: 'lane' | 'stream'
+  zone?: string
+  labels: Record<string, string>
+  /** Piece traffic with this peer. */
+  sentBytes: number
+  receivedBytes: number
+}
+
+export interface Resolved {
+  name: string
+  digest: string
+  /** `name@digest`. */
+  ref: string
+  kind: Kind
+  size: number
+  pieces: number
+  /** The peer id of the node that published it. */
+  publisher: string
+}
+
+export interface Listed extends Resolved {
+  filename: string
+  tags: string[]
+  /** Whether this node has all of it. */
+  held: boolean
+  heldBytes: number
+  /** What keeps it from being evicted here: `publisher`, `replica`, `path` or `follow`. */
+  pins: string[]
+}
+
+export interface Info extends Listed {
+  publishedAt: string
+  encoding?: string
+  pieceSize: number
+  pieceIds: string[]
+  files: { path: string; type: 'file' | 'directory' | 'link'; size: number; executable?: boolean; target?: string }[]
+}
+
+export interface PublishSettings {
+  /** Moved to the new broadcast once its replicas exist. */
+  tag?: string
+  /** How many other nodes must keep a pinned copy before publishing returns. */
+  replicas?: number
+  /** Destroy it after this many milliseconds of the pinning daemon's running time, unless a tag points at it. */
+  ttlMs?: number
+}
+
+/** A folder in the store for the client to fill. It lasts as long as the response that announced it stays open. */
+export interface DraftOpened {
+  id: string
+  folder: string
+  pieceSize: number
+}
+
+export interface FetchRequest {
+  only?: string[]
+  /** Keep it from eviction until `unpersist`, and have it on disk before saying that it is done. */
+  pin?: boolean
+  /** How long to wait for the name or a holder to appear. */
+  waitMs?: number
+}
+
+export interface Progress {
+  /** Of the bytes that were asked for. */
+  heldBytes: number
+  totalBytes: number
+  bytesPerSecond: number
+  sources: number
+}
+
+export interface Fetched extends Resolved {
+  /** The read-only file or directory in the store. */
+  path: string
+  fetchedBytes: number
+  reusedBytes: number
+}
+
+/** The lines of a fetch. After `done` the response stays open, and the copy is safe from eviction until it closes. */
+export type FetchEvent =
+  /** The manifest can now be read from `folder`. */
+  | { event: 'start'; broadcast: Resolved; folder: string }
+  /** Every wanted block below `readyBelow` is verified, and can be read from the store's files. */
+  | ({ event: 'progress'; readyBelow: number } & Progress)
+  | ({ event: 'done' } & Fetched)
+
+export interface Holder {
+  peerId: string
+  addresses: string[]
+}
+
+export interface TagMove {
+  sequence: number
+  name: string
+  digest: string
+  movedBy: string
+  movedAt: string
+}
+
+export interface NodeProgress {
+  peerId: string
+  state: 'absent' | 'partial' | 'fetching' | 'ready' | 'failed' | 'silent'
+  heldBytes: number
+  bytesPerSecond: number
+  error: string | null
+  host?: string
+  zone?: string
+}
+
+export interface PushRequest {
+  /** Only nodes that have all of these labels. `zone` counts as one. */
+  to?: Record<string, string>
+  /** The share of those nodes, from 0 to 1, that must have it. Default 1. */
+  minReady?: number
+}
+
+/** The lines of a push or a watched rollout. A `Failure` line follows the last one if too few nodes finished. */
+export interface RolloutEvent {
+  event: 'progress' | 'done'
+  broadcast: Resolved
+  nodes: NodeProgress[]
+}
+
+export interface Unpersisted extends Resolved {
+  /** How many nodes dropped a copy. */
+  dropped: number
+}
+
+export interface Verified {
+  name: string
+  digest: string
+  checkedBytes: number
+  /** Pieces that were damaged, by name. */
+  damaged: string[]
+  repaired: boolean
+  error: string | null
+}

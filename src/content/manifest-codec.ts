@@ -1,0 +1,68 @@
+import { BcastdError, messageOf } from './errors.ts'
+import { MAX_ENTRIES, MAX_MANIFEST_SIZE, MIB } from './limits.ts'
+import { checkManifest } from './manifest-check.ts'
+import { type WireEntry, WireManifest } from './manifest.generated.ts'
+import { type Entry, KINDS, type Manifest } from './manifest.ts'
+import { rawFromBytes, rawToBytes } from './raw-path.ts'
+
+const VERSION = 1
+const NOTHING = new Uint8Array()
+
+export function encodeManifest(manifest: Manifest): Uint8Array {
+  checkManifest(manifest)
+  const bytes = WireManifest.encode({
+    ...manifest,
+    version: VERSION,
+    name: rawToBytes(manifest.name),
+    entries: manifest.entries.map(entryToWire),
+  })
+  if (bytes.length > MAX_MANIFEST_SIZE) {
+    const limit = `${MAX_MANIFEST_SIZE / MIB} MiB`
+    throw new BcastdError('refused', `the paths and piece ids need more than a manifest's ${limit}: publish in parts`)
+  }
+  return bytes
+}
+
+/** Returns only manifests that are safe to write out, whoever made the bytes. */
+export function decodeManifest(bytes: Uint8Array): Manifest {
+  const wire = parse(bytes)
+  const kind = KINDS.find((known) => known === wire.kind)
+  if (wire.version > VERSION) {
+    throw new BcastdError('invalid', `the manifest has format ${wire.version}: upgrade bcastd to read it`)
+  }
+  if (wire.version !== VERSION || !kind) throw new BcastdError('invalid', 'the manifest has no known version and kind')
+  const manifest = {
+    kind,
+    name: rawFromBytes(wire.name),
+    encoding: wire.encoding,
+    pieceSize: wire.pieceSize,
+    entries: wire.entries.map(entryFromWire),
+    // A copy, so that the manifest does not keep all of `bytes` alive.
+    pieceIds: Buffer.from(wire.pieceIds),
+  }
+  checkManifest(manifest)
+  return manifest
+}
+
+function parse(bytes: Uint8Array): WireManifest {
+  try {
+    return WireManifest.decode(bytes, { limits: { entries: MAX_ENTRIES + 1 } })
+  } catch (cause) {
+    throw new BcastdError('invalid', `the manifest cannot be read: ${messageOf(cause)}`, { cause })
+  }
+}
+
+function entryToWire(entry: Entry): WireEntry {
+  const blank = { path: rawToBytes(entry.path), type: 0, size: 0, executable: false, target: NOTHING }
+  if (entry.type === 'file') return { ...blank, size: entry.size, executable: entry.executable }
+  if (entry.type === 'directory') return { ...blank, type: 1 }
+  return { ...blank, type: 2, target: rawToBytes(entry.target) }
+}
+
+function entryFromWire(wire: WireEntry): Entry {
+  const path = rawFromBytes(wire.path)
+  if (wire.type === 0) return { type: 'file', path, size: wire.size, executable: wire.executable }
+  if (wire.type === 1) return { type: 'directory', path }
+  if (wire.type === 2) return { type: 'link', path, target: rawFromBytes(wire.target) }
+  throw new BcastdError('invalid', `the manifest has an entry of unknown type ${wire.type}`)
+}
