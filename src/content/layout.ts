@@ -104,6 +104,19 @@ export class Layout {
     }
   }
 
+  /** Runs of at most `maxBlocks`, none of which leaves its piece. */
+  *runs(blocks: Iterable<Range>, maxBlocks: number): Generator<Range> {
+    for (const { start, end } of this.splitByPiece(blocks)) {
+      for (let from = start; from < end; from += maxBlocks) yield [from, Math.min(end, from + maxBlocks)]
+    }
+  }
+
+  /** The blocks that hold any byte of these entries. */
+  blocksOfEntries(entries: Entry[]): RangeSet {
+    const chosen = new Set(entries)
+    return new RangeSet(this.files.filter(({ entry }) => chosen.has(entry)).map((file) => this.blocksOfFile(file)))
+  }
+
   /** The blocks that hold bytes `start` up to `end` of a file. */
   blocksOfFile({ entry, address }: PlacedFile, start = 0, end = entry.size): Range {
     return [Math.floor((address + start) / BLOCK_SIZE), blocksIn(address + end)]

@@ -1,0 +1,31 @@
+import { LRUCache } from 'lru-cache'
+import { type Block, blockPool } from '../content/buffer-pool.ts'
+import { BLOCK_SIZE } from '../content/limits.ts'
+
+/** The blocks that arrived last, which are the ones that neighbours are about to ask for. */
+export class BlockCache {
+  readonly #blocks?: LRUCache<string, Block>
+
+  constructor(maxSize: number) {
+    if (maxSize < 2 * BLOCK_SIZE) return
+    this.#blocks = new LRUCache({
+      maxSize,
+      sizeCalculation: ({ packed }) => BLOCK_SIZE + (packed?.length ?? 0),
+      dispose: ({ bytes }) => blockPool.give(bytes),
+    })
+  }
+
+  /** Valid only until the next `keep`. */
+  peek(key: string): Block | undefined {
+    return this.#blocks?.peek(key)
+  }
+
+  keep(key: string, block: Block): void {
+    if (this.#blocks) this.#blocks.set(key, block)
+    else blockPool.give(block.bytes)
+  }
+
+  forget(key: string): void {
+    this.#blocks?.delete(key)
+  }
+}

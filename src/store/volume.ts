@@ -1,0 +1,222 @@
+import { EventEmitter } from 'node:events'
+import { type Block, blockPool } from '../content/buffer-pool.ts'
+import { asBuffer, hashAt, pieceIdOf, sha256 } from '../content/hash.ts'
+import type { Layout } from '../content/layout.ts'
+import { RangeSet } from '../content/range-set.ts'
+import type { RawPath } from '../content/raw-path.ts'
+import type { BlockCache } from './block-cache.ts'
+import { FileTree } from './file-tree.ts'
+import type { Holdings } from './holdings.ts'
+import type { StoreIndex } from './store-index.ts'
+import { WriteBehind } from './write-behind.ts'
+
+/** How many blocks are read at a time for checking or copying. */
+export const RUN_BLOCKS = 16
+
+export interface VolumeOptions {
+  digest: string
+  inManifest: boolean
+  root: RawPath
+  layout: Layout
+  pieceIds: Buffer
+  holdings: Holdings
+}
+
+interface VolumeEvents {
+  held: [block: number]
+  /** All of a piece is held. */
+  piece: [piece: number]
+  written: []
+  lost: [blocks: RangeSet]
+  /** A write failed. What it would have written has been `lost`. */
+  failed: [error: unknown]
+}
+
+let volumesMade = 0
+
+/** The blocks of one manifest or of one broadcast's content. Nothing gets in without matching its hash. */
+export class Volume extends EventEmitter<VolumeEvents> {
+  readonly layout: Layout
+  readonly holdings: Holdings
+  readonly tree: FileTree
+  /** Files that were written to since the last sync. */
+  readonly unsynced = new Set<RawPath>()
+  readonly #index: StoreIndex
+  readonly #cache: BlockCache
+  readonly #options: VolumeOptions
+  readonly #unwritten: WriteBehind
+  readonly #serial = volumesMade++
+  #closed = false
+
+  constructor({ index, cache }: { index: StoreIndex; cache: BlockCache }, options: VolumeOptions) {
+    super()
+    this.setMaxListeners(0)
+    this.#index = index
+    this.#cache = cache
+    this.#options = options
+    this.layout = options.layout
+    this.holdings = options.holdings
+    this.tree = new FileTree(options.root, options.layout)
+    this.#unwritten = new WriteBehind({
+      layout: this.layout,
+      write: async (start, blocks) => {
+        for (const path of await this.tree.write(start, blocks)) this.unsynced.add(path)
+      },
+      wrote: (start, blocks) => {
+        if (this.tree.abandoned) return
+        blocks.forEach((block, offset) => cache.keep(this.#key(start + offset), block))
+        this.holdings.written.add(start, start + blocks.length)
+        this.emit('written')
+      },
+      fail: (blocks, error) => {
+        this.lose(blocks)
+        this.emit('failed', error)
+      },
+    })
+  }
+
+  get held(): RangeSet {
+    return this.holdings.held
+  }
+
+  /** Blocks that are in memory because the disk has not caught up. */
+  get backlog(): number {
+    return this.#unwritten.size
+  }
+
+  pieceId(piece: number): string {
+    return hashAt(this.#options.pieceIds, piece)
+  }
+
+  hashesOf(piece: number): Buffer | undefined {
+    const record = this.#index.piece(this.pieceId(piece))
+    return record && asBuffer(record.hashes)
+  }
+
+  /** Keeps a piece's block hashes if they match its id. */
+  learnHashes(piece: number, hashes: Uint8Array): boolean {
+    if (pieceIdOf(hashes) !== this.pieceId(piece)) return false
+    if (!this.#closed) this.#addPlace(piece, hashes)
+    return true
+  }
+
+  /** Takes over `block`. Returns false if it is not the block that belongs at `index`. */
+  put(index: number, block: Block): boolean {
+    const piece = this.layout.pieceOf(index)
+    const right = this.#matches(index, block.bytes)
+    if (!right || this.#closed || this.held.has(index)) {
+      blockPool.give(block.bytes)
+      return right
+    }
+    this.#addPlace(piece, this.hashesOf(piece)!)
+    this.held.add(index)
+    this.holdings.heldBytes += block.bytes.length
+    this.#unwritten.add(index, block)
+    this.emit('held', index)
+    if (this.held.covers(...this.layout.blocksOfPiece(piece))) this.emit('piece', piece)
+    return true
+  }
+
+  /** For files that were hashed on their way in. */
+  assumeWritten(): void {
+    const { allBlocks, files, size, pieceCount } = this.layout
+    this.held.addAll(allBlocks)
+    this.holdings.written.addAll(allBlocks)
+    this.holdings.heldBytes = size
+    for (const { entry } of files) this.unsynced.add(entry.path)
+    for (let piece = 0; piece < pieceCount; piece++) this.emit('piece', piece)
+  }
+
+  /** Valid only until the next await. */
+  inMemory(index: number): Block | undefined {
+    return this.#unwritten.get(index) ?? this.#cache.peek(this.#key(index))
+  }
+
+  /** Fills one buffer per block, from block `start` on, without checking them. */
+  async read(start: number, into: Buffer[]): Promise<void> {
+    const onDisk = new RangeSet()
+    for (const [offset, buffer] of into.entries()) {
+      const block = this.inMemory(start + offset)
+      if (block) block.bytes.copy(buffer)
+      else onDisk.add(offset)
+    }
+    for (const [from, to] of onDisk) await this.tree.read(start + from, into.slice(from, to))
+  }
+
+  /** A pooled buffer of the right size for each block. */
+  buffersFor(start: number, end: number): Buffer[] {
+    return Array.from({ length: end - start }, (_, offset) =>
+      blockPool.take().subarray(0, this.layout.sizeOfBlock(start + offset)),
+    )
+  }
+
+  /** Hashes what the files hold of `blocks`, and loses and returns those that are damaged. */
+  async check(
+    blocks: RangeSet,
+    options: { signal?: AbortSignal; onChecked?(end: number): void } = {},
+  ): Promise<RangeSet> {
+    const damaged = new RangeSet()
+    for (const [start, end] of this.layout.runs(blocks.intersect(this.holdings.written), RUN_BLOCKS)) {
+      options.signal?.throwIfAborted()
+      const buffers = this.buffersFor(start, end)
+      await this.tree.read(start, buffers)
+      const wrong = new RangeSet()
+      for (const [offset, bytes] of buffers.entries()) {
+        if (!this.#matches(start + offset, bytes)) wrong.add(start + offset)
+        blockPool.give(bytes)
+      }
+      damaged.addAll(wrong)
+      this.lose(wrong.intersect(this.holdings.written))
+      options.onChecked?.(end)
+    }
+    return damaged
+  }
+
+  lose(blocks: RangeSet): void {
+    const { held, written, synced } = this.holdings
+    const lost = blocks.intersect(held)
+    if (lost.isEmpty) return
+    this.holdings.heldBytes -= this.layout.sizeOfBlocks(lost)
+    this.holdings.syncedBytes -= this.layout.sizeOfBlocks(lost.intersect(synced))
+    for (const set of [held, written, synced]) set.deleteAll(lost)
+    // A closed volume takes no block again, so what the cache has of it is never read.
+    if (!this.#closed)
+      for (const [start, end] of lost)
+        for (let index = start; index < end; index++) this.#cache.forget(this.#key(index))
+    this.emit('lost', lost)
+  }
+
+  flush(): Promise<void> {
+    return this.#unwritten.flush()
+  }
+
+  /** Takes no more blocks, and finishes writing those it has. */
+  close(): Promise<void> {
+    this.#closed = true
+    return this.flush()
+  }
+
+  /** For a copy that is being removed: holds nothing from now on, and opens no file again. */
+  abandon(): void {
+    this.#closed = true
+    this.tree.abandoned = true
+    this.lose(this.layout.allBlocks)
+  }
+
+  #matches(index: number, bytes: Buffer): boolean {
+    const piece = this.layout.pieceOf(index)
+    const hashes = this.hashesOf(piece)
+    if (!hashes || bytes.length !== this.layout.sizeOfBlock(index)) return false
+    return sha256(bytes) === hashAt(hashes, index - this.layout.blocksOfPiece(piece)[0])
+  }
+
+  #addPlace(piece: number, hashes: Uint8Array): void {
+    const { digest, inManifest } = this.#options
+    const [start, end] = this.layout.blocksOfPiece(piece)
+    this.#index.addPlace(this.pieceId(piece), hashes, { digest, inManifest, start, end })
+  }
+
+  #key(index: number): string {
+    return `${this.#serial}:${index}`
+  }
+}
