@@ -1,0 +1,85 @@
+import { EventEmitter } from 'node:events'
+import type { Logger } from 'pino'
+import { EMPTY } from './channel.ts'
+import type { Greeting } from './hello.ts'
+import type { Ending, Session } from './session.ts'
+
+/** Two nodes that dial each other at once get two connections. Both stay, since either may be in use already. */
+const MAX_SESSIONS_PER_PEER = 4
+const PROOF_OF_LIFE_MS = 5000
+
+/** A connected peer. */
+export interface Presence extends Greeting {
+  /** The oldest, which is the one to use. */
+  session: Session
+  spares: Session[]
+}
+
+/** Who is connected, with one running daemon to an identity. */
+export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, Ending] }> {
+  readonly #log: Logger
+  readonly #present = new Map<string, Presence>()
+
+  constructor({ log }: { log: Logger }) {
+    super()
+    this.#log = log
+  }
+
+  get(peerId: string): Presence | undefined {
+    return this.#present.get(peerId)
+  }
+
+  all(): Presence[] {
+    return [...this.#present.values()]
+  }
+
+  /** The peers that are here to stay. */
+  members(): Presence[] {
+    return this.all().filter(({ peer }) => !peer.temporary)
+  }
+
+  /** Takes the peer in, or sends it away and returns false. */
+  async admit(session: Session, greeting: Greeting): Promise<boolean> {
+    const { id } = greeting.peer
+    for (let rival = this.get(id); rival && rival.instance !== greeting.instance; rival = this.get(id)) {
+      if (await this.#survives(rival)) {
+        this.#log.warn(`refused a second node with the duplicate identity ${id}, from ${session.remoteHost}`)
+        await session.leave('duplicate')
+        return false
+      }
+    }
+    const known = this.get(id)
+    if (known && known.spares.length + 1 >= MAX_SESSIONS_PER_PEER) {
+      await session.leave('crowded')
+      return false
+    }
+    const presence = known ?? { ...greeting, session, spares: [] }
+    void session.ended.then((ending) => this.#release(presence, session, ending))
+    if (known) {
+      known.spares.push(session)
+    } else {
+      this.#present.set(id, presence)
+      this.emit('joined', presence)
+    }
+    return true
+  }
+
+  /** Tells a copy of a running node from a node that restarted without closing its connection. */
+  async #survives({ session }: Presence): Promise<boolean> {
+    try {
+      await session.ask('ping', EMPTY, PROOF_OF_LIFE_MS)
+      return true
+    } catch {
+      session.drop()
+      await session.ended
+      return false
+    }
+  }
+
+  #release(presence: Presence, session: Session, ending: Ending): void {
+    const [oldest, ...spares] = [presence.session, ...presence.spares].filter((other) => other !== session)
+    if (oldest) return void Object.assign(presence, { session: oldest, spares })
+    this.#present.delete(presence.peer.id)
+    this.emit('left', presence, ending)
+  }
+}
