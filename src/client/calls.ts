@@ -1,0 +1,65 @@
+// Calls that more than one part of the library makes.
+import type { FetchEvent, FetchRequest, PublishSettings, Resolved } from '../api/types.ts'
+import { BcastdError } from '../content/errors.ts'
+import { checkTag, parseReference } from '../content/reference.ts'
+import { parseDuration } from '../settings/units.ts'
+import { type Connection, daemonLost } from './connection.ts'
+import type { Duration, FetchOptions, LifetimeOptions, WaitOptions } from './options.ts'
+
+export const millisecondsOf = (duration?: Duration): number | undefined =>
+  duration === undefined ? undefined : parseDuration(duration)
+
+/** An empty or dotted reference would change the route that it is put into, so it is refused here. */
+export function checkRef(ref: string): string {
+  parseReference(ref)
+  return ref.trim()
+}
+
+export const broadcastPath = (ref: string, ...rest: string[]): string[] => ['broadcasts', checkRef(ref), ...rest]
+
+/** Checked before a snapshot begins, since that may take minutes. */
+export function publishSettings({ tag, replicas, ttl }: LifetimeOptions): PublishSettings {
+  if (replicas !== undefined && !(Number.isInteger(replicas) && replicas >= 0)) {
+    throw new BcastdError('usage', `replicas must be a whole number of nodes, not ${replicas}`)
+  }
+  const ttlMs = millisecondsOf(ttl)
+  if (ttlMs === 0) throw new BcastdError('usage', 'a ttl must be longer than zero: leave it out for no end')
+  return { tag: tag === undefined ? undefined : checkTag(tag), replicas, ttlMs }
+}
+
+/** Costs no network for a known name, and fails for a destroyed one. */
+export function resolveRef(connection: Connection, ref: string, { wait, signal }: WaitOptions): Promise<Resolved> {
+  return connection.json({ path: ['refs', checkRef(ref)], query: { waitMs: millisecondsOf(wait) }, signal })
+}
+
+/** The events of a fetch up to `done`. The copy is safe from eviction until the loop over them ends. */
+export async function* fetchEvents(
+  connection: Connection,
+  ref: string,
+  { only, wait, signal, onProgress, pin, manifestOnly }: FetchOptions & Pick<FetchRequest, 'pin' | 'manifestOnly'>,
+): AsyncGenerator<FetchEvent> {
+  const json: FetchRequest = { only, pin, manifestOnly, waitMs: millisecondsOf(wait) }
+  const call = { method: 'POST', path: broadcastPath(ref, 'fetch'), json, signal } as const
+  for await (const event of connection.events<FetchEvent>(call)) {
+    if (event.event === 'progress') {
+      const { heldBytes, totalBytes, bytesPerSecond, sources } = event
+      onProgress?.({ heldBytes, totalBytes, bytesPerSecond, sources })
+    }
+    yield event
+    if (event.event === 'done') return
+  }
+  throw daemonLost()
+}
+
+/** Runs `use` on the first event of a kind, while the response that brought it is still open. */
+export async function onEvent<Event extends { event: string }, Kind extends Event['event'], Result>(
+  events: AsyncIterable<Event>,
+  kind: Kind,
+  use: (event: Omit<Extract<Event, { event: Kind }>, 'event'>) => Result,
+): Promise<Awaited<Result>> {
+  for await (const next of events) {
+    const { event, ...fields } = next as Extract<Event, { event: Kind }>
+    if (event === kind) return await use(fields)
+  }
+  throw daemonLost()
+}

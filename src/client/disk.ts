@@ -1,0 +1,69 @@
+// What reading a source and writing an output have in common.
+import { closeSync, openSync, readSync, statfsSync, writeSync } from 'node:fs'
+import { getSystemErrorMap } from 'node:util'
+import prettyBytes from 'pretty-bytes'
+import { BcastdError, errnoOf } from '../content/errors.ts'
+import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
+
+/** Quoted, so that a name with a line break or an escape sequence stays harmless text. */
+export const shown = (path: RawPath): string => JSON.stringify(rawToText(path))
+
+export const below = (parent: RawPath, name: RawPath): RawPath =>
+  parent === '' || name === '' || parent.endsWith('/') ? parent + name : `${parent}/${name}`
+
+/** Gives a system error the path that the user knows. Any other error passes through. */
+export function pathError(error: unknown, doing: string, path: RawPath): unknown {
+  const [, reason] = getSystemErrorMap().get((error as NodeJS.ErrnoException | undefined)?.errno ?? 0) ?? []
+  return reason ? new BcastdError('path', `cannot ${doing} ${shown(path)}: ${reason}`, { cause: error }) : error
+}
+
+/** Node 20 knows a used-up disk quota only by its number. */
+export const isOutOfSpace = (error: unknown): boolean =>
+  ['ENOSPC', 'EDQUOT', 'Unknown system error -122'].includes(errnoOf(error) ?? '')
+
+export interface Room {
+  directory: RawPath
+  needed: number
+  free: number
+}
+
+export function measureRoom(directory: RawPath, needed: number): Room {
+  const { bavail, bsize, blocks } = statfsSync(rawToBytes(directory))
+  // A filesystem that has no fixed size, as many FUSE ones, reports zeros.
+  return { directory, needed, free: blocks === 0 ? Infinity : bavail * bsize }
+}
+
+export function noSpace({ directory, needed, free }: Room): BcastdError {
+  const size = (bytes: number) => prettyBytes(bytes, { binary: true })
+  const figures = `${size(needed)} needed, ${Number.isFinite(free) ? size(free) : 'less'} free`
+  const aside = needed <= free ? ' when it began' : ''
+  return new BcastdError('no-space', `no space in ${shown(directory)}: ${figures}${aside}; make room and try again`)
+}
+
+/** Whether the file had enough bytes to fill `bytes`. */
+export function readFully(fd: number, bytes: Uint8Array, position: number): boolean {
+  for (let done = 0; done < bytes.length;) {
+    const count = readSync(fd, bytes, done, bytes.length - done, position + done)
+    if (count === 0) return false
+    done += count
+  }
+  return true
+}
+
+export function writeFully(fd: number, bytes: Uint8Array, position: number): void {
+  for (let done = 0; done < bytes.length;) done += writeSync(fd, bytes, done, bytes.length - done, position + done)
+}
+
+export function withFile<Result>(
+  path: Buffer,
+  flags: string | number,
+  use: (fd: number) => Result,
+  mode?: number,
+): Result {
+  const fd = openSync(path, flags, mode)
+  try {
+    return use(fd)
+  } finally {
+    closeSync(fd)
+  }
+}

@@ -1,0 +1,65 @@
+import type { Fetched } from '../../api/types.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { fsPath } from '../../content/raw-path.ts'
+import { fetchEvents, resolveRef } from '../calls.ts'
+import type { Connection } from '../connection.ts'
+import { below, pathError, readFully, shown, withFile } from '../disk.ts'
+import type { FetchOptions } from '../options.ts'
+import { Pace } from '../pace.ts'
+import { Cursor, type Span } from './cursor.ts'
+import type { Selection } from './selection.ts'
+
+/** One fetch, whose bytes are read from the store's own files as soon as the daemon has verified them. */
+export class Download {
+  readonly selection: Selection
+  readonly #connection: Connection
+  readonly #ref: string
+  readonly #options: FetchOptions
+  #result?: Fetched
+
+  constructor(connection: Connection, ref: string, selection: Selection, options: FetchOptions) {
+    this.selection = selection
+    this.#connection = connection
+    this.#ref = ref
+    this.#options = options
+  }
+
+  /** Set once `spans` has ended. */
+  get result(): Fetched | undefined {
+    return this.#result
+  }
+
+  /** Runs the fetch. Every selected byte is in exactly one span, and each file's spans come in order. */
+  async *spans(): AsyncGenerator<Span> {
+    const cursor = new Cursor(this.selection.files)
+    const pace = new Pace(this.#options.signal)
+    for await (const next of fetchEvents(this.#connection, this.#ref, this.#options)) {
+      if (next.event === 'start') continue
+      for (const span of cursor.advance(next.event === 'done' ? Infinity : next.readyBelow)) {
+        await pace.step()
+        this.#connection.checkOpen()
+        yield span
+      }
+      if (next.event === 'done') this.#result = next
+    }
+  }
+
+  /** Runs the fetch, and gives its bytes in buffers that the caller may keep. */
+  async *chunks(): AsyncGenerator<Uint8Array> {
+    for await (const span of this.spans()) yield await this.read(span, Buffer.allocUnsafe(span.end - span.start))
+  }
+
+  /** Reads a span into the start of `buffer`, and returns that part. */
+  async read({ entry, start, end }: Span, buffer: Buffer): Promise<Buffer> {
+    const { storedRoot } = this.selection
+    const bytes = buffer.subarray(0, end - start)
+    try {
+      if (withFile(fsPath(storedRoot, entry.path), 'r', (fd) => readFully(fd, bytes, start))) return bytes
+      throw new BcastdError('failed', `${shown(below(storedRoot, entry.path))} was cut short: run "bcastd verify"`)
+    } catch (error) {
+      // The likeliest cause is that it has just been destroyed, which this reports.
+      await resolveRef(this.#connection, this.#ref, {})
+      throw pathError(error, 'read the store at', below(storedRoot, entry.path))
+    }
+  }
+}

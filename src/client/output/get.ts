@@ -1,0 +1,23 @@
+import type { Fetched } from '../../api/types.ts'
+import { rawToText } from '../../content/raw-path.ts'
+import type { Connection } from '../connection.ts'
+import { pathError } from '../disk.ts'
+import type { GetOptions } from '../options.ts'
+import { Download } from './download.ts'
+import { Output } from './output.ts'
+import { preview } from './selection.ts'
+import { pour } from './sink.ts'
+import { findTarget } from './target.ts'
+
+export async function get(connection: Connection, ref: string, options: GetOptions): Promise<Fetched> {
+  const { broadcast, selection } = await preview(connection, ref, options)
+  const target = findTarget(selection.manifest, options.output)
+  const download = new Download(connection, broadcast.ref, selection, options)
+  try {
+    await (target.sink ? pour(download, target.path, options.signal) : new Output(download, target, options).write())
+  } catch (error) {
+    throw pathError(error, 'write', target.path)
+  }
+  const { fetchedBytes = 0, reusedBytes = selection.size } = download.result ?? {}
+  return { ...broadcast, path: rawToText(target.path), fetchedBytes, reusedBytes }
+}

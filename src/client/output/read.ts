@@ -1,0 +1,16 @@
+import { BcastdError } from '../../content/errors.ts'
+import { isFile } from '../../content/manifest.ts'
+import type { Connection } from '../connection.ts'
+import type { FetchOptions } from '../options.ts'
+import { Download } from './download.ts'
+import { preview } from './selection.ts'
+
+export async function* read(connection: Connection, ref: string, options: FetchOptions): AsyncGenerator<Uint8Array> {
+  const { broadcast, selection } = await preview(connection, ref, options)
+  const count = selection.entries.filter(isFile).length
+  if (broadcast.kind === 'directory' && !(options.only?.length && count === 1)) {
+    const found = options.only?.length ? `, and the patterns match ${count} files` : ''
+    throw new BcastdError('usage', `${broadcast.name} is a directory${found}: pick one file to stream with --only`)
+  }
+  yield* new Download(connection, broadcast.ref, selection, options).chunks()
+}

@@ -1,0 +1,53 @@
+import { readFile } from 'node:fs/promises'
+import type { Resolved } from '../../api/types.ts'
+import { folderPaths } from '../../content/folder.ts'
+import { Layout, type PlacedFile } from '../../content/layout.ts'
+import { decodeManifest } from '../../content/manifest-codec.ts'
+import type { Entry, Manifest } from '../../content/manifest.ts'
+import { type RawPath, rawFromText } from '../../content/raw-path.ts'
+import { fetchEvents, onEvent } from '../calls.ts'
+import type { Connection } from '../connection.ts'
+import { pathError } from '../disk.ts'
+import type { FetchOptions } from '../options.ts'
+
+/** The part of a broadcast that was asked for, and where the store keeps it. */
+export class Selection {
+  readonly manifest: Manifest
+  readonly layout: Layout
+  readonly entries: Entry[]
+  /** Those of the entries that have bytes, by rising address. */
+  readonly files: PlacedFile[]
+  readonly size: number
+  readonly folder: string
+  readonly storedRoot: RawPath
+
+  constructor(manifest: Manifest, entries: Entry[], folder: string) {
+    const picked = new Set(entries)
+    this.manifest = manifest
+    this.layout = new Layout(manifest)
+    this.entries = entries
+    this.files = this.layout.files.filter(({ entry }) => picked.has(entry))
+    this.size = this.files.reduce((sum, { entry }) => sum + entry.size, 0)
+    this.folder = folder
+    this.storedRoot = folderPaths(folder).root(manifest.name)
+  }
+}
+
+/** Learns what a fetch would bring, without moving any content. */
+export function preview(
+  connection: Connection,
+  ref: string,
+  { only = [], wait, signal }: FetchOptions,
+): Promise<{ broadcast: Resolved; selection: Selection }> {
+  const events = fetchEvents(connection, ref, { wait, signal, manifestOnly: true })
+  return onEvent(events, 'start', async ({ broadcast, folder }) => {
+    const manifest = decodeManifest(
+      await readFile(folderPaths(folder).manifest).catch((error: unknown) => {
+        throw pathError(error, 'read the store at', rawFromText(folder))
+      }),
+    )
+    const entries =
+      only.length > 0 ? (await import('../../content/select.ts')).selectEntries(manifest, only) : manifest.entries
+    return { broadcast, selection: new Selection(manifest, entries, folder) }
+  })
+}

@@ -1,0 +1,70 @@
+import { constants, mkdirSync, symlinkSync } from 'node:fs'
+import { chmod, chown, copyFile, rm, stat } from 'node:fs/promises'
+import { folderPaths } from '../../content/folder.ts'
+import type { FileEntry } from '../../content/manifest.ts'
+import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
+import { withFile, writeFully } from '../disk.ts'
+import type { Pace } from '../pace.ts'
+import { MAX_SPAN } from './cursor.ts'
+import type { Download } from './download.ts'
+
+/** The umask takes its share of these. */
+const modeOf = ({ executable }: FileEntry): number => (executable ? 0o777 : 0o666)
+
+/** Writes the selection at `root`, where nothing may exist yet, while it is being fetched. */
+export async function writeTree(download: Download, root: RawPath, pace: Pace): Promise<void> {
+  const { entries, files, folder, storedRoot } = download.selection
+  const clones = files.some(({ entry }) => entry.size > MAX_SPAN) && (await canClone(folder, root))
+  for (const entry of entries) {
+    if (entry.type === 'directory') mkdirSync(fsPath(root, entry.path))
+    await pace.step()
+  }
+
+  const buffer = Buffer.allocUnsafeSlow(MAX_SPAN)
+  for await (const span of download.spans()) {
+    const { entry, start, end } = span
+    const path = fsPath(root, entry.path)
+    if (clones && entry.size > MAX_SPAN) {
+      if (end === entry.size) await clone(fsPath(storedRoot, entry.path), path, entry)
+    } else {
+      const bytes = await download.read(span, buffer)
+      withFile(path, start === 0 ? 'wx' : 'r+', (fd) => writeFully(fd, bytes, start), modeOf(entry))
+    }
+  }
+
+  // Links come last, so that nothing is written through one where the filesystem takes two names for the same.
+  for (const entry of entries) {
+    if (entry.type === 'file' && entry.size === 0) createEmpty(fsPath(root, entry.path), entry)
+    await pace.step()
+  }
+  for (const entry of entries) {
+    if (entry.type === 'link') symlinkSync(rawToBytes(entry.target), fsPath(root, entry.path))
+    await pace.step()
+  }
+}
+
+function createEmpty(path: Buffer, entry: FileEntry): void {
+  withFile(path, 'wx', () => {}, modeOf(entry))
+}
+
+/** Known beforehand, because a file can be cloned only once it is whole, but copied as it comes. */
+async function canClone(folder: string, freePath: RawPath): Promise<boolean> {
+  const trial = rawToBytes(freePath)
+  try {
+    await copyFile(folderPaths(folder).manifest, trial, constants.COPYFILE_FICLONE_FORCE)
+    return true
+  } catch {
+    return false
+  } finally {
+    await rm(trial, { force: true })
+  }
+}
+
+/** `copyFile` brings the stored file's mode along, and for root its owner, so both are put back. */
+async function clone(from: Buffer, to: Buffer, entry: FileEntry): Promise<void> {
+  createEmpty(to, entry)
+  const { mode, uid, gid } = await stat(to)
+  await copyFile(from, to, constants.COPYFILE_FICLONE)
+  await chown(to, uid, gid)
+  await chmod(to, mode)
+}

@@ -1,0 +1,60 @@
+import { availableParallelism } from 'node:os'
+import type { Layout } from '../../content/layout.ts'
+import { MIB } from '../../content/limits.ts'
+import { Pace } from '../pace.ts'
+import { type Destination, type Run, RUN_BLOCKS, RunCopier } from './copy-run.ts'
+import { Flusher } from './flusher.ts'
+
+/** Below both of these, starting threads takes longer than they save. */
+const THREADED_SIZE = 64 * MIB
+const THREADED_FILES = 4000
+/** More would only wait for the disk. */
+const MAX_THREADS = 4
+
+interface Options {
+  signal?: AbortSignal
+  onCopied: (run: Run, hashes: Uint8Array) => void
+}
+
+/** Copies and hashes every byte of a layout whose files are `SourceFile`s. */
+export async function copyFiles(
+  layout: Layout,
+  destination: Destination,
+  { signal, onCopied }: Options,
+): Promise<void> {
+  const runs = runsOf(layout)
+  const flusher = new Flusher(destination)
+  // Leaving this loop by an error ends the generator, and with it the loops of the other copiers.
+  const drain = async (copier: Pick<RunCopier, 'copy'>) => {
+    for (const run of runs) {
+      onCopied(run, await copier.copy(run))
+      flusher.note(run)
+      signal?.throwIfAborted()
+    }
+  }
+
+  if (layout.size < THREADED_SIZE && layout.files.length < THREADED_FILES) {
+    await drain(new RunCopier(destination, new Pace(signal)))
+  } else {
+    const { WorkerCopier } = await import('./worker-copier.ts')
+    const count = Math.min(availableParallelism(), MAX_THREADS)
+    const threads = Array.from({ length: count }, () => new WorkerCopier(destination))
+    try {
+      // Two runs each, so that a thread has the next one at hand.
+      await Promise.all([...threads, ...threads].map(drain))
+    } finally {
+      await Promise.all(threads.map((thread) => thread.stop()))
+    }
+  }
+  await flusher.finish()
+}
+
+function* runsOf(layout: Layout): Generator<Run> {
+  for (const piece of layout.splitByPiece(layout.allBlocks)) {
+    for (let firstBlock = piece.start; firstBlock < piece.end; firstBlock += RUN_BLOCKS) {
+      const end = Math.min(piece.end, firstBlock + RUN_BLOCKS)
+      const parts = [...layout.extents(firstBlock, end)] as Run['parts']
+      yield { firstBlock, size: layout.sizeOfBlocks([[firstBlock, end]]), parts }
+    }
+  }
+}

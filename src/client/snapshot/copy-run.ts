@@ -1,0 +1,70 @@
+import { constants, fchmodSync, fchownSync, fstatSync } from 'node:fs'
+import { errnoOf } from '../../content/errors.ts'
+import { storedMode } from '../../content/folder.ts'
+import { hashBlocks } from '../../content/hash.ts'
+import { BLOCK_SIZE } from '../../content/limits.ts'
+import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
+import { pathError, readFully, withFile, writeFully } from '../disk.ts'
+import type { Pace } from '../pace.ts'
+import { changed, type SourceFile, stampOf } from './source.ts'
+
+/** Small enough to stay in the processor's cache between reading, hashing and writing. */
+export const RUN_BLOCKS = 32
+
+/** Some blocks of one piece: the unit of work of a snapshot. */
+export interface Run {
+  firstBlock: number
+  size: number
+  parts: { entry: SourceFile; position: number; offset: number; length: number }[]
+}
+
+export interface Destination {
+  root: RawPath
+  /** Whom the files must be given to, where that is not this process's user. */
+  owner?: { uid: number; gid: number }
+}
+
+export const WRITE_FLAGS = constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW
+
+/** Makes a file what the store expects. Nobody but root can open it for writing afterwards. */
+export function seal(fd: number, { executable }: { executable: boolean }, { owner }: Destination): void {
+  fchmodSync(fd, storedMode(executable))
+  if (owner) fchownSync(fd, owner.uid, owner.gid)
+}
+
+/** Copies runs one at a time through one buffer, so what is hashed is exactly what is written. */
+export class RunCopier {
+  readonly #destination: Destination
+  readonly #pace: Pace
+  readonly #buffer = Buffer.allocUnsafeSlow(RUN_BLOCKS * BLOCK_SIZE)
+
+  constructor(destination: Destination, pace: Pace) {
+    this.#destination = destination
+    this.#pace = pace
+  }
+
+  /** Returns the blocks' hashes. A file that lies wholly in the run is sealed too. */
+  async copy({ size, parts }: Run): Promise<Uint8Array> {
+    for (const { entry, position, offset, length } of parts) {
+      const bytes = this.#buffer.subarray(offset, offset + length)
+      readUnchanged(entry, bytes, position)
+      withFile(fsPath(this.#destination.root, entry.path), WRITE_FLAGS, (fd) => {
+        writeFully(fd, bytes, position)
+        if (length === entry.size) seal(fd, entry, this.#destination)
+      })
+      await this.#pace.step()
+    }
+    return hashBlocks(this.#buffer.subarray(0, size))
+  }
+}
+
+function readUnchanged({ from, stamp }: SourceFile, bytes: Uint8Array, position: number): void {
+  try {
+    // Opening must not block if a FIFO has taken the file's place.
+    withFile(rawToBytes(from), constants.O_RDONLY | constants.O_NONBLOCK, (fd) => {
+      if (!readFully(fd, bytes, position) || stampOf(fstatSync(fd, { bigint: true })) !== stamp) throw changed(from)
+    })
+  } catch (error) {
+    throw errnoOf(error) === 'ENOENT' ? changed(from) : pathError(error, 'read', from)
+  }
+}

@@ -1,0 +1,111 @@
+import { chmodSync, closeSync, lchownSync, mkdirSync, openSync, statSync, symlinkSync } from 'node:fs'
+import type { DraftOpened } from '../../api/types.ts'
+import { folderPaths } from '../../content/folder.ts'
+import { fromHex, pieceIdOf } from '../../content/hash.ts'
+import { Layout } from '../../content/layout.ts'
+import { HASH_SIZE } from '../../content/limits.ts'
+import { encodeManifest } from '../../content/manifest-codec.ts'
+import type { Entry, FileEntry } from '../../content/manifest.ts'
+import { fsPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
+import { isOutOfSpace, measureRoom, noSpace, pathError, readFully, type Room, withFile, writeFully } from '../disk.ts'
+import type { PublishOptions } from '../options.ts'
+import { Pace } from '../pace.ts'
+import { copyFiles } from './copy-files.ts'
+import { type Destination, seal, WRITE_FLAGS } from './copy-run.ts'
+import type { Source } from './source.ts'
+
+type Draft = Omit<DraftOpened, 'id'>
+type Options = Pick<PublishOptions, 'signal' | 'onProgress'>
+
+/** Puts a copy of the source, its blocks' hashes and its manifest into a draft's folder. */
+export async function fillDraft(source: Source, draft: Draft, options: Options): Promise<void> {
+  const folder = rawFromText(draft.folder)
+  let room: Room | undefined
+  try {
+    room = measureRoom(folder, source.size)
+    await fill(source, draft, options)
+  } catch (error) {
+    throw room && isOutOfSpace(error) ? noSpace(room) : pathError(error, 'write to the store at', folder)
+  }
+}
+
+async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, options: Options): Promise<void> {
+  const paths = folderPaths(folder)
+  const { uid, gid } = statSync(folder)
+  const destination = { root: paths.root(name), owner: uid === process.geteuid?.() ? undefined : { uid, gid } }
+  const pace = new Pace(options.signal)
+  makeDirectory(Buffer.from(paths.data), destination)
+  for (const entry of entries) {
+    createWithoutContent(entry, destination)
+    await pace.step()
+  }
+
+  const layout = new Layout({ entries, pieceSize })
+  const pieceIds = await copyContent(layout, destination, { ...options, hashesPath: paths.hashes })
+  const kind = entries[0]!.type === 'file' ? 'file' : 'directory'
+  const manifest = encodeManifest({ kind, name, encoding: '', pieceSize, entries, pieceIds })
+  withFile(Buffer.from(paths.manifest), WRITE_FLAGS, (fd) => {
+    writeFully(fd, manifest, 0)
+    seal(fd, { executable: false }, destination)
+  })
+}
+
+function createWithoutContent(entry: Entry, destination: Destination): void {
+  if (entry.type === 'file' && entry.size > 0) return
+  const path = fsPath(destination.root, entry.path)
+  if (entry.type === 'file') sealFile(entry, destination)
+  else if (entry.type === 'directory') makeDirectory(path, destination)
+  else {
+    symlinkSync(rawToBytes(entry.target), path)
+    handOver(path, destination)
+  }
+}
+
+function makeDirectory(path: Buffer, destination: Destination): void {
+  mkdirSync(path, { recursive: true })
+  chmodSync(path, 0o755)
+  handOver(path, destination)
+}
+
+function handOver(path: Buffer, { owner }: Destination): void {
+  if (owner) lchownSync(path, owner.uid, owner.gid)
+}
+
+function sealFile(entry: FileEntry, destination: Destination): void {
+  withFile(fsPath(destination.root, entry.path), WRITE_FLAGS, (fd) => seal(fd, entry, destination))
+}
+
+/** Returns the piece ids. The blocks' hashes go straight to their file: for the largest broadcast they take 2 GiB. */
+async function copyContent(
+  layout: Layout,
+  destination: Destination,
+  { signal, onProgress, hashesPath }: Options & { hashesPath: string },
+): Promise<Buffer<ArrayBuffer>> {
+  const hashesFile = openSync(hashesPath, 'wx+')
+  try {
+    const unsealed = new Set<FileEntry>()
+    let copiedBytes = 0
+    await copyFiles(layout, destination, {
+      signal,
+      onCopied({ firstBlock, size, parts }, hashes) {
+        writeFully(hashesFile, hashes, firstBlock * HASH_SIZE)
+        for (const { entry, length } of parts) if (length < entry.size) unsealed.add(entry)
+        onProgress?.({ copiedBytes: (copiedBytes += size), totalBytes: layout.size })
+      },
+    })
+    for (const entry of unsealed) sealFile(entry, destination)
+    handOver(Buffer.from(hashesPath), destination)
+    return Buffer.concat(
+      Array.from({ length: layout.pieceCount }, (_, piece) => readPieceId(hashesFile, layout, piece)),
+    )
+  } finally {
+    closeSync(hashesFile)
+  }
+}
+
+function readPieceId(hashesFile: number, layout: Layout, piece: number): Buffer {
+  const [start, end] = layout.blocksOfPiece(piece)
+  const hashes = Buffer.alloc((end - start) * HASH_SIZE)
+  readFully(hashesFile, hashes, start * HASH_SIZE)
+  return fromHex(pieceIdOf(hashes))
+}
