@@ -115,7 +115,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     this.#joiner = new Joiner({ log, roster, dialer, neighbours, book, resolve }, self)
     this.#closest = new Closest({ sessions, dialer, neighbours, profile })
     this.#surveys = new Surveys({ roster, sessions, neighbours, profile })
-    this.providers = new Providers({ log, roster, kademlia, router, profile }, self)
+    this.providers = new Providers({ log, roster, neighbours, kademlia, router, profile }, self)
 
     roster.on('joined', ({ peer }) => this.emit('peer', peer))
     roster.on('left', ({ peer }) => this.emit('gone', peer.id))

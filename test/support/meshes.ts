@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pino } from 'pino'
-import { expect } from 'vitest'
+import { expect, vi } from 'vitest'
 import { Mesh, type MeshDependencies, type MeshOptions } from '../../src/mesh/mesh.ts'
 
 export type TestMesh = Mesh & { home: string; /** The messages that it has logged. */ logged: string[] }
@@ -59,7 +59,7 @@ export class Meshes {
   async connected(): Promise<void> {
     const members = this.#running()
     const missing = () => members.flatMap((a) => members.filter((b) => a !== b && !a.peer(b.id))).length
-    await expect.poll(missing, { timeout: 60_000, interval: 10 }).toBe(0)
+    await vi.waitFor(() => expect(missing()).toBe(0), { timeout: 60_000, interval: 10 })
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -19,6 +19,7 @@ export interface Presence extends Greeting {
 export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, Ending] }> {
   readonly #log: Logger
   readonly #present = new Map<string, Presence>()
+  readonly #copied = new WeakSet<Presence>()
 
   constructor({ log }: { log: Logger }) {
     super()
@@ -43,7 +44,7 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
     const { id } = greeting.peer
     for (let rival = this.get(id); rival && rival.instance !== greeting.instance; rival = this.get(id)) {
       if (await this.#survives(rival)) {
-        this.#log.warn(`refused a second node with the duplicate identity ${id}, from ${session.remoteHost}`)
+        this.#reportCopy(rival, session)
         await session.leave('duplicate')
         return false
       }
@@ -74,6 +75,14 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
       await session.ended
       return false
     }
+  }
+
+  /** Once, though the copy keeps dialling. */
+  #reportCopy(original: Presence, { peerId, remoteHost }: Session): void {
+    if (this.#copied.has(original)) return
+    this.#copied.add(original)
+    const cure = 'stop it, delete identity.json from its home and start it again'
+    this.#log.warn(`refused a second node at ${remoteHost} with the duplicate identity ${peerId}; ${cure}`)
   }
 
   #release(presence: Presence, session: Session, ending: Ending): void {

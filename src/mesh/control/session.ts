@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net'
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Connection, Stream } from '@libp2p/interface'
 import { fromString, toString } from 'uint8arrays'
 import { BcastdError } from '../../content/errors.ts'
@@ -95,6 +96,7 @@ export class Session {
     this.#goodbye = goodbye
     await this.ask('goodbye', fromString(goodbye), GOODBYE_MS).catch(() => {})
     this.drop()
+    await nextTurn()
   }
 
   drop(): void {

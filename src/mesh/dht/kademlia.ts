@@ -36,6 +36,8 @@ export class Kademlia {
   holds: (id: string) => boolean = () => false
   readonly #node: Node
   readonly #internals: Internals
+  /** A query that finds k records here, however stale, gives those and asks nobody. These are shown none. */
+  readonly #askedOfOthers = new WeakSet<CID>()
 
   constructor({ node, roster, log }: { node: Node; roster: Roster; log: Logger }) {
     this.#node = node
@@ -48,12 +50,12 @@ export class Kademlia {
     roster.on('joined', (presence) => void this.#addToTable(presence).catch(report))
     roster.on('left', ({ session }) => void routingTable.remove(session.connection.remotePeer).catch(report))
 
-    // A node answers for itself from its store. kad-dht would renew a stored record of our own for ever.
     const stored = providers.getProviders.bind(providers)
-    providers.getProviders = async (cid) => [
-      ...(this.holds(toHex(cid.multihash.digest)) ? [node.peerId] : []),
-      ...(await stored(cid)),
-    ]
+    providers.getProviders = async (cid) => {
+      if (this.#askedOfOthers.has(cid)) return []
+      // A node answers for itself from its store: kad-dht would renew a stored record of our own for ever.
+      return [...(this.holds(toHex(cid.multihash.digest)) ? [node.peerId] : []), ...(await stored(cid))]
+    }
   }
 
   /** Keeps another node's records. kad-dht's own handler rewrites the provider's addresses once for every record. */
@@ -73,12 +75,12 @@ export class Kademlia {
   }
 
   async *#query(cid: CID, signal: AbortSignal): AsyncGenerator<PeerInfo> {
-    // The query would give only the first k of the records that are kept here.
     for (const peerId of await this.#internals.providers.getProviders(cid)) {
       signal.throwIfAborted()
       const isSelf = peerId.equals(this.#node.peerId)
       yield isSelf ? { id: peerId, multiaddrs: this.#node.getMultiaddrs() } : await this.#node.peerStore.getInfo(peerId)
     }
+    this.#askedOfOthers.add(cid)
     for await (const event of this.#node.services.dht.findProviders(cid, { signal })) {
       if (event.name !== 'PROVIDER') continue
       // Others may still list this node for what it has dropped.

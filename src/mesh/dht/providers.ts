@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { messageOf } from '../../content/errors.ts'
 import type { Roster } from '../control/roster.ts'
+import type { Neighbours } from '../membership/neighbours.ts'
 import { NEVER_MS } from '../transport/node.ts'
 import type { Contact, Profile } from '../types.ts'
 import type { Kademlia } from './kademlia.ts'
@@ -15,12 +16,13 @@ const RETRY_MS = 1000
 const MAX_YIELD_MS = 30_000
 /** Renewing three times in a lifetime leaves room for one renewal to fail. */
 const RENEWALS = 3
-/** Records are placed afresh once this share of the peers has changed, as their nearest nodes will have. */
+/** Records are placed afresh once this share of the neighbourhood has changed, as their nearest nodes will have. */
 const CHURN = 1 / 4
 
 interface Dependencies {
   log: Logger
   roster: Roster
+  neighbours: Neighbours
   kademlia: Kademlia
   router: RecordRouter
   profile(): Profile
@@ -38,7 +40,7 @@ export class Providers {
   readonly #queue = new RecordQueue()
   readonly #stopping = new AbortController()
   #busy = () => false
-  /** The peers at the start of the last renewal. */
+  /** The neighbourhood at the start of the last renewal. */
   #placedAmong = new Set<string>()
   #draining: Promise<void> | undefined
   #renewals: NodeJS.Timeout | undefined
@@ -94,19 +96,20 @@ export class Providers {
     return !this.#options.temporary && !this.#stopping.signal.aborted && this.#deps.roster.members().length > 0
   }
 
-  #peerIds(): string[] {
-    return this.#deps.roster.members().map(({ peer }) => peer.id)
+  #neighbourhood(): string[] {
+    const view = this.#deps.neighbours.view()
+    return view.live.filter(({ session, position }) => session && view.covers(position)).map(({ id }) => id)
   }
 
   #followChurn(): void {
-    const peers = this.#peerIds()
+    const peers = this.#neighbourhood()
     const stayed = peers.filter((id) => this.#placedAmong.has(id)).length
     const changed = peers.length + this.#placedAmong.size - 2 * stayed
-    if (changed > this.#placedAmong.size * CHURN) this.#renew()
+    if (stayed === 0 || changed > this.#placedAmong.size * CHURN) this.#renew()
   }
 
   #renew(): void {
-    this.#placedAmong = new Set(this.#peerIds())
+    this.#placedAmong = new Set(this.#neighbourhood())
     if (!this.#canAnnounce) return
     this.#queue.addAll()
     this.#wake()

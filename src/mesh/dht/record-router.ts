@@ -42,12 +42,10 @@ export class RecordRouter {
     })
   }
 
-  /** Resolves once every record is kept by at least one node, if there is any other node to keep it. */
+  /** Resolves once every record is kept by at least one node other than its provider. */
   async place(provider: Contact, ids: string[]): Promise<void> {
     const view = this.#deps.neighbours.view()
-    const candidates = [this.#self, ...view.live.filter(({ session }) => session)].filter(
-      ({ id }) => id !== provider.id,
-    )
+    const candidates = [this.#self, ...view.live.filter(({ session }) => session)]
     const toRoute = new Map<Session, string[]>()
     /** No session means this node. */
     const toKeep = new Map<Session | undefined, string[]>()
@@ -55,12 +53,11 @@ export class RecordRouter {
       const position = positionOf(keyOf(id).bytes)
       const [hop] = view.hops(position)
       if (hop) append(toRoute, hop, id)
-      else
-        for (const { session } of nearestFirst(candidates, position).slice(0, RECORD_COPIES))
-          append(toKeep, session, id)
+      const keepers = hop ? [] : nearestFirst(candidates, position).slice(0, RECORD_COPIES)
+      for (const keeper of keepers) if (keeper.id !== provider.id) append(toKeep, keeper.session, id)
     }
 
-    const unplaced = new Set([...toRoute.values(), ...toKeep.values()].flat())
+    const unplaced = new Set(ids)
     const deliver = async (method: string, session: Session | undefined, batch: string[]) => {
       if (session) await session.ask(method, Records.encode({ provider, ids: fromHex(batch.join('')) }), DELIVERY_MS)
       else await this.#keep(provider, batch)

@@ -1,0 +1,50 @@
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import {
+  chooseNeighbours,
+  distance,
+  NEIGHBOURHOOD_SIZE,
+  neighbourhoodBits,
+  sharedBits,
+} from '../../src/mesh/membership/keyspace.ts'
+
+const position = fc.integer({ min: 0, max: 2 ** 32 - 1 })
+const cluster = (maxLength: number) =>
+  fc
+    .uniqueArray(position, { minLength: 2, maxLength, size: 'max' })
+    .map((positions) => positions.map((position) => ({ id: String(position), position })))
+
+test('in a small cluster a node chooses everyone', () => {
+  fc.assert(
+    fc.property(cluster(NEIGHBOURHOOD_SIZE + 1), ([self, ...others]) => {
+      expect(chooseNeighbours(self.position, others)).toEqual(others)
+    }),
+  )
+})
+
+test('a node chooses few, yet has a way towards any key that lies beyond its neighbourhood', () => {
+  fc.assert(
+    fc.property(cluster(500), position, ([self, ...others], key) => {
+      const bits = neighbourhoodBits(self.position, others)
+      const chosen = chooseNeighbours(self.position, others)
+      expect(chosen.length).toBeLessThanOrEqual(NEIGHBOURHOOD_SIZE + 3 * bits)
+      const isNearer = (node: typeof self) => distance(node.position, key) < distance(self.position, key)
+      expect(chosen.some(isNearer)).toBe(others.some(isNearer))
+    }),
+  )
+})
+
+test('the nodes of a neighbourhood agree on its extent', () => {
+  fc.assert(
+    fc.property(cluster(200), (nodes) => {
+      const bitsAt = (self: (typeof nodes)[0]) =>
+        neighbourhoodBits(
+          self.position,
+          nodes.filter((node) => node !== self),
+        )
+      const bits = bitsAt(nodes[0])
+      const neighbourhood = nodes.filter((node) => sharedBits(node.position, nodes[0].position) >= bits)
+      expect(new Set(neighbourhood.map(bitsAt))).toEqual(new Set([bits]))
+    }),
+  )
+})
