@@ -93,7 +93,7 @@ export interface FetchRequest {
   pin?: boolean
   /** How long to wait for the name or a holder to appear. */
   waitMs?: number
-  /** Fetch no content: `done` follows `start` at once. It lets a client see what would come before it asks for it. */
+  /** Send `start` and fetch no content, so that a client can see what would come before it asks for it. */
   manifestOnly?: boolean
 }
 

@@ -37,7 +37,7 @@ export async function* fetchEvents(
   connection: Connection,
   ref: string,
   { only, wait, signal, onProgress, pin, manifestOnly }: FetchOptions & Pick<FetchRequest, 'pin' | 'manifestOnly'>,
-): AsyncGenerator<FetchEvent> {
+): AsyncGenerator<FetchEvent, void> {
   const json: FetchRequest = { only, pin, manifestOnly, waitMs: millisecondsOf(wait) }
   const call = { method: 'POST', path: broadcastPath(ref, 'fetch'), json, signal } as const
   for await (const event of connection.events<FetchEvent>(call)) {
@@ -47,19 +47,6 @@ export async function* fetchEvents(
     }
     yield event
     if (event.event === 'done') return
-  }
-  throw daemonLost()
-}
-
-/** Runs `use` on the first event of a kind, while the response that brought it is still open. */
-export async function onEvent<Event extends { event: string }, Kind extends Event['event'], Result>(
-  events: AsyncIterable<Event>,
-  kind: Kind,
-  use: (event: Omit<Extract<Event, { event: Kind }>, 'event'>) => Result,
-): Promise<Awaited<Result>> {
-  for await (const next of events) {
-    const { event, ...fields } = next as Extract<Event, { event: Kind }>
-    if (event === kind) return await use(fields)
   }
   throw daemonLost()
 }

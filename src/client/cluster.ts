@@ -2,7 +2,7 @@ import type * as Api from '../api/types.ts'
 import { MIB } from '../content/limits.ts'
 import { checkTag, parsePieceReference } from '../content/reference.ts'
 import { parseSize } from '../settings/units.ts'
-import { broadcastPath, checkRef, fetchEvents, onEvent } from './calls.ts'
+import { broadcastPath, checkRef, fetchEvents } from './calls.ts'
 import { type Call, type Connection, daemonLost } from './connection.ts'
 import type * as Options from './options.ts'
 import { Broadcast, type BroadcastData, type HandleHost } from './values/broadcast.ts'
@@ -69,7 +69,10 @@ export class Cluster implements AsyncDisposable {
 
   /** Fetches and pins a broadcast. The result's `path` is the read-only file or directory in the store. */
   async path(ref: string, options: Options.FetchOptions = {}): Promise<Api.Fetched> {
-    return onEvent(fetchEvents(this.#connection, ref, { ...options, pin: true }), 'done', (fetched) => fetched)
+    for await (const { event, ...fields } of fetchEvents(this.#connection, ref, { ...options, pin: true })) {
+      if (event === 'done') return fields as Api.Fetched
+    }
+    throw daemonLost()
   }
 
   async status({ signal }: Options.Abortable = {}): Promise<Api.Status> {

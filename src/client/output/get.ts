@@ -10,7 +10,8 @@ import { pour } from './sink.ts'
 import { findTarget } from './target.ts'
 
 export async function get(connection: Connection, ref: string, options: GetOptions): Promise<Fetched> {
-  const { broadcast, selection } = await preview(connection, ref, options)
+  await using previewed = await preview(connection, ref, options)
+  const { broadcast, selection } = previewed
   const target = findTarget(selection.manifest, options.output)
   const download = new Download(connection, broadcast.ref, selection, options)
   try {

@@ -6,7 +6,8 @@ import { Download } from './download.ts'
 import { preview } from './selection.ts'
 
 export async function* read(connection: Connection, ref: string, options: FetchOptions): AsyncGenerator<Uint8Array> {
-  const { broadcast, selection } = await preview(connection, ref, options)
+  await using previewed = await preview(connection, ref, options)
+  const { broadcast, selection } = previewed
   const count = selection.entries.filter(isFile).length
   if (broadcast.kind === 'directory' && !(options.only?.length && count === 1)) {
     const found = options.only?.length ? `, and the patterns match ${count} files` : ''

@@ -5,8 +5,8 @@ import { Layout, type PlacedFile } from '../../content/layout.ts'
 import { decodeManifest } from '../../content/manifest-codec.ts'
 import type { Entry, Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText } from '../../content/raw-path.ts'
-import { fetchEvents, onEvent } from '../calls.ts'
-import type { Connection } from '../connection.ts'
+import { fetchEvents } from '../calls.ts'
+import { type Connection, daemonLost } from '../connection.ts'
 import { pathError } from '../disk.ts'
 import type { FetchOptions } from '../options.ts'
 
@@ -33,21 +33,34 @@ export class Selection {
   }
 }
 
-/** Learns what a fetch would bring, without moving any content. */
-export function preview(
-  connection: Connection,
-  ref: string,
-  { only = [], wait, signal }: FetchOptions,
-): Promise<{ broadcast: Resolved; selection: Selection }> {
+export interface Preview extends AsyncDisposable {
+  broadcast: Resolved
+  selection: Selection
+}
+
+/** Learns what a fetch would bring, without moving any content. The store keeps the folder until this is disposed of. */
+export async function preview(connection: Connection, ref: string, options: FetchOptions): Promise<Preview> {
+  const { only = [], wait, signal } = options
   const events = fetchEvents(connection, ref, { wait, signal, manifestOnly: true })
-  return onEvent(events, 'start', async ({ broadcast, folder }) => {
-    const manifest = decodeManifest(
-      await readFile(folderPaths(folder).manifest).catch((error: unknown) => {
-        throw pathError(error, 'read the store at', rawFromText(folder))
-      }),
-    )
+  const release = async () => void (await events.return())
+  try {
+    const { value: start } = await events.next()
+    if (start?.event !== 'start') throw daemonLost()
+    const manifest = await readManifest(start.folder)
     const entries =
       only.length > 0 ? (await import('../../content/select.ts')).selectEntries(manifest, only) : manifest.entries
-    return { broadcast, selection: new Selection(manifest, entries, folder) }
-  })
+    const selection = new Selection(manifest, entries, start.folder)
+    return { broadcast: start.broadcast, selection, [Symbol.asyncDispose]: release }
+  } catch (error) {
+    await release()
+    throw error
+  }
+}
+
+async function readManifest(folder: string): Promise<Manifest> {
+  try {
+    return decodeManifest(await readFile(folderPaths(folder).manifest))
+  } catch (error) {
+    throw pathError(error, 'read the store at', rawFromText(folder))
+  }
 }

@@ -75,7 +75,7 @@ async function publishPath(connection: Connection, path: string, options: Publis
   const drafts = connection.events<DraftOpened>({
     method: 'POST',
     path: ['drafts'],
-    json: { size: source.size },
+    json: { ...settings, size: source.size },
     signal,
   })
   try {
