@@ -94,6 +94,14 @@ export class Copies {
     })
   }
 
+  /** The same, ready to be read. */
+  locate(id: string): { copy: Copy; volume: Volume; start: number; end: number } | undefined {
+    const place = this.placeOf(id)
+    const copy = place && this.get(place.digest)
+    const volume = place?.inManifest ? copy?.manifestVolume : copy?.contentVolume
+    return place && copy && volume && { copy, volume, start: place.start, end: place.end }
+  }
+
   async remove(digest: string): Promise<void> {
     const copy = this.get(digest)
     if (!copy) return
@@ -104,7 +112,7 @@ export class Copies {
 
   /** Everything up to the first await happens in one step, so a new copy of the same digest can follow at once. */
   async #remove(copy: Copy): Promise<void> {
-    const volumes = [copy.manifestVolume, ...contentIfReadable(copy)]
+    const volumes = [copy.manifestVolume, copy.contentVolume].filter((volume) => volume !== undefined)
     copy.removed = true
     this.#copies.delete(copy.digest)
     this.#index.deleteCopy(copy.digest)
@@ -135,10 +143,4 @@ export class Copies {
     this.#copies.set(digest, copy)
     return copy
   }
-}
-
-/** A copy whose manifest is invalid never had content, and must still be removable. */
-function contentIfReadable(copy: Copy): Volume[] {
-  const content = copy.size === undefined ? undefined : copy.content()
-  return content ? [content.volume] : []
 }

@@ -106,9 +106,15 @@ export class Copy {
     }))
   }
 
+  /** Undefined unless the manifest has been read and found valid before. */
+  get contentVolume(): Volume | undefined {
+    return this.size === undefined ? undefined : this.content()?.volume
+  }
+
   /** Undefined until the whole manifest is here. A manifest that was damaged on disk is lost, to be fetched again. */
   content(known?: Manifest): Content | undefined {
-    if (this.#content || !this.#hasManifest) return this.#content
+    if (!this.#hasManifest) return undefined
+    if (this.#content) return this.#content
     const manifest = known ?? this.#readManifest()
     if (!manifest) return undefined
     const layout = new Layout(manifest)

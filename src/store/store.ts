@@ -102,7 +102,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
 
   async heldPieces(digest: string): Promise<RangeSet> {
     const pieces = new RangeSet()
-    const volume = this.copies.get(digest)?.content()?.volume
+    const volume = this.copies.get(digest)?.contentVolume
     if (!volume) return pieces
     for (const { piece } of volume.layout.splitByPiece(volume.held)) {
       if (volume.held.covers(...volume.layout.blocksOfPiece(piece))) pieces.add(piece)

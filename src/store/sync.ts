@@ -27,5 +27,9 @@ async function syncOne(path: RawPath): Promise<void> {
     // Its copy has been removed meanwhile.
     if (errnoOf(error) !== 'ENOENT') throw error
   })
-  await handle?.sync().finally(() => handle.close())
+  try {
+    await handle?.sync()
+  } finally {
+    await handle?.close()
+  }
 }

@@ -75,6 +75,10 @@ export class Volume extends EventEmitter<VolumeEvents> {
     })
   }
 
+  get digest(): string {
+    return this.#options.digest
+  }
+
   get held(): RangeSet {
     return this.holdings.held
   }
@@ -91,6 +95,12 @@ export class Volume extends EventEmitter<VolumeEvents> {
   hashesOf(piece: number): Buffer | undefined {
     const record = this.#index.piece(this.pieceId(piece))
     return record && asBuffer(record.hashes)
+  }
+
+  hashOfBlock(index: number): string | undefined {
+    const piece = this.layout.pieceOf(index)
+    const hashes = this.hashesOf(piece)
+    return hashes && hashAt(hashes, index - this.layout.blocksOfPiece(piece)[0])
   }
 
   /** Keeps a piece's block hashes if they match its id. */
@@ -204,10 +214,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
   }
 
   #matches(index: number, bytes: Buffer): boolean {
-    const piece = this.layout.pieceOf(index)
-    const hashes = this.hashesOf(piece)
-    if (!hashes || bytes.length !== this.layout.sizeOfBlock(index)) return false
-    return sha256(bytes) === hashAt(hashes, index - this.layout.blocksOfPiece(piece)[0])
+    return bytes.length === this.layout.sizeOfBlock(index) && sha256(bytes) === this.hashOfBlock(index)
   }
 
   #addPlace(piece: number, hashes: Uint8Array): void {

@@ -1,0 +1,59 @@
+/** Where things stood when a request went out. */
+export interface Mark {
+  at: number
+  delivered: number
+}
+
+export interface PaceOptions {
+  min: number
+  max: number
+  /** How much waiting in queues to allow for, beyond the round trip. */
+  queueMs: number
+}
+
+const SMOOTHING = 0.2
+const MAX_RUN = 32
+
+/**
+ * How many blocks to keep on their way: enough to cover a round trip at the measured rate, and a short queue.
+ * More would not be faster, and would tie blocks to a peer long before it is known who could send them soonest.
+ */
+export class Pace {
+  window: number
+  /** How long a request takes lately. Until one has finished, a cautious guess. */
+  latency = 250
+  readonly #options: PaceOptions
+  #quickest = Infinity
+  #blocksPerMs = 0
+  #delivered = 0
+
+  constructor(options: PaceOptions) {
+    this.#options = options
+    this.window = options.min
+  }
+
+  /** Blocks per request: one on slow links, and long runs on fast ones, where messages are the cost. */
+  get run(): number {
+    return Math.max(1, Math.min(MAX_RUN, Math.floor(this.window / this.#options.min)))
+  }
+
+  mark(now: number): Mark {
+    return { at: now, delivered: this.#delivered }
+  }
+
+  count(blocks: number): void {
+    this.#delivered += blocks
+  }
+
+  /** The request that went out at `mark` is complete. Measuring over its whole life keeps bursts from fooling the rate. */
+  finish(mark: Mark, now: number): void {
+    const { min, max, queueMs } = this.#options
+    const latency = Math.max(now - mark.at, 0.1)
+    this.#quickest = Math.min(this.#quickest, latency)
+    this.latency += SMOOTHING * (latency - this.latency)
+    // Counting at least a few ms keeps a link's first burst from passing for its rate.
+    const rate = (this.#delivered - mark.delivered) / Math.max(latency, 4)
+    this.#blocksPerMs += SMOOTHING * (rate - this.#blocksPerMs)
+    this.window = Math.max(min, Math.min(max, Math.round(this.#blocksPerMs * (1.5 * this.#quickest + queueMs))))
+  }
+}

@@ -1,0 +1,126 @@
+import type { Fetcher } from './fetcher.ts'
+import { SMALL_NEED } from './messages.ts'
+import type { Source } from './source.ts'
+
+export interface SeekerDeps {
+  fetcher: Fetcher
+  /** Subscribes to a peer, connecting first if need be. A `starved` subscriber is taken even by a busy source. */
+  subscribe(peer: string, starved: boolean): void
+  /** The peers known so far do not have what is needed: find others, and pass them to `rescue`. */
+  search(): void
+  isForeign(peer: string): boolean
+  random(): number
+}
+
+/** Sources that a node picks itself. With those that pick it, it ends up with about eight. */
+const WANTED = { local: 5, foreign: 3, zoneMates: 12 }
+const MAX_SOURCES = 20
+const ANSWER_MS = 1000
+const RETRY_MS = 2000
+const STARVED_MS = 400
+
+/** Which peers to have as sources: a few at random, so that no node, the origin least of all, serves everyone. */
+export class Seeker {
+  readonly #deps: SeekerDeps
+  /** When each may be tried, again or at all. */
+  readonly #candidates = new Map<string, number>()
+  /** Candidates that a source has named as fetching, and so are better than a guess. */
+  readonly #referred = new Set<string>()
+  readonly #starvedAfter: number
+  #fedAt: number
+  #searched = false
+
+  constructor(deps: SeekerDeps, now: number) {
+    this.#deps = deps
+    this.#fedAt = now
+    // Spread out, so that those who wait for the same thing do not all go looking at once.
+    this.#starvedAfter = STARVED_MS * (1 + deps.random())
+  }
+
+  /** `publisher` is given when it is among the connected `peers`. */
+  start(peers: string[], publisher: string | undefined, now: number): void {
+    for (const peer of peers) this.meet(peer)
+    if (publisher !== undefined) this.#subscribe(publisher, false, now)
+    if (publisher === undefined || this.#deps.fetcher.need.size > SMALL_NEED) this.tick(now)
+  }
+
+  meet(peer: string): void {
+    if (!this.#candidates.has(peer)) this.#candidates.set(peer, -Infinity)
+  }
+
+  referred(peer: string): void {
+    this.meet(peer)
+    this.#referred.add(peer)
+  }
+
+  /** A peer has subscribed here, so it fetches too. Going both ways gives every uplink its share of work. */
+  greet(peer: string, now: number): void {
+    this.meet(peer)
+    if (this.#usefulSources().length < MAX_SOURCES && this.#mayTry(peer, now)) this.#subscribe(peer, false, now)
+  }
+
+  rescue(peer: string, now: number): void {
+    if (this.#candidates.get(peer) !== Infinity) this.#subscribe(peer, true, now)
+  }
+
+  lost(peer: string, now: number): void {
+    if (this.#candidates.get(peer) !== Infinity) this.#candidates.set(peer, now + RETRY_MS)
+  }
+
+  ban(peer: string): void {
+    this.#candidates.set(peer, Infinity)
+  }
+
+  fed(now: number): void {
+    this.#fedAt = now
+  }
+
+  tick(now: number): void {
+    const { fetcher } = this.#deps
+    const sources = [...fetcher.sources.values()]
+    const nobodyElseFetches = sources.every(({ answered, fetching }) => answered && !fetching)
+    // A node that fetches alone gains nothing by waiting for its neighbours.
+    const lonely = !this.#searched && nobodyElseFetches && (sources.length > 0 || this.#candidates.size === 0)
+    if ((lonely || now - this.#fedAt > this.#starvedAfter) && !fetcher.unavailable().isEmpty) {
+      this.#searched = true
+      this.#deps.search()
+    }
+    this.#fillUp(now)
+  }
+
+  #fillUp(now: number): void {
+    const { fetcher } = this.#deps
+    const hopeful = [...fetcher.sources.values()].filter(
+      (source) => !source.answered && now - source.addedAt < ANSWER_MS,
+    )
+    const counted = [...this.#usefulSources(), ...hopeful]
+    const abroad = counted.filter(({ foreign }) => foreign).length
+    const zoned = [...this.#candidates.keys()].some((peer) => this.#deps.isForeign(peer))
+    this.#pick(false, (zoned ? WANTED.zoneMates : WANTED.local) - (counted.length - abroad), now)
+    if (zoned) this.#pick(true, WANTED.foreign - abroad, now)
+  }
+
+  #pick(foreign: boolean, count: number, now: number): void {
+    if (count <= 0) return
+    const ranked = [...this.#candidates.keys()]
+      .filter((peer) => this.#deps.isForeign(peer) === foreign && this.#mayTry(peer, now))
+      .map((peer) => ({ peer, rank: this.#deps.random() + (this.#referred.has(peer) ? 0 : 0.5) }))
+      .sort((a, b) => a.rank - b.rank)
+    for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)
+  }
+
+  #usefulSources(): Source[] {
+    const { sources, need } = this.#deps.fetcher
+    return [...sources.values()].filter((source) => source.trusted && (source.fetching || source.holdsAny(need)))
+  }
+
+  #mayTry(peer: string, now: number): boolean {
+    return !this.#deps.fetcher.sources.has(peer) && this.#candidates.get(peer)! <= now
+  }
+
+  #subscribe(peer: string, starved: boolean, now: number): void {
+    if (this.#deps.fetcher.sources.has(peer)) return
+    this.#deps.fetcher.add(peer, this.#deps.isForeign(peer), now)
+    this.#deps.subscribe(peer, starved)
+  }
+}
