@@ -1,0 +1,132 @@
+import { BcastdError } from '../content/errors.ts'
+import { MAX_LIVE_BROADCASTS } from '../content/limits.ts'
+import { checkTag, nameOf } from '../content/reference.ts'
+import { waitAtMost } from './deadline.ts'
+import type { Gossip } from './gossip.ts'
+import type { Inquiries } from './inquiries.ts'
+import type { Keepers } from './keepers.ts'
+import type { Ledger } from './ledger.ts'
+import { exactly, lookUp, unknownTagError } from './lookup.ts'
+import type { Network } from './network.ts'
+import type { Numbering } from './numbering.ts'
+import { type Broadcast, createRecord, type Facts, isSameTarget, type Statement, type Target } from './record.ts'
+import { type Signer, signerOf } from './signature.ts'
+import type { CatalogState } from './state.ts'
+
+/** Longer than for a look-up, since a write that starts too early can take a number twice. */
+const SETTLE_MS = 10_000
+
+interface Dependencies {
+  network: Network
+  ledger: Ledger
+  keepers: Keepers
+  numbering: Numbering
+  inquiries: Inquiries
+  gossip: Gossip
+  settled: Promise<void>
+}
+
+/** Makes this node's records. Each is synced here and on a majority of its keepers before the call returns. */
+export class Author {
+  readonly #deps: Dependencies
+  readonly #state: CatalogState
+  readonly #sign: Signer
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps
+    this.#state = deps.ledger.state
+    this.#sign = signerOf(deps.network.privateKey)
+  }
+
+  async publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
+    await this.#settle(signal)
+    if (this.#state.liveCount >= MAX_LIVE_BROADCASTS) {
+      const limit = MAX_LIVE_BROADCASTS.toLocaleString('en')
+      throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
+    }
+    const { number, keepers } = await this.#deps.numbering.take(signal)
+    await this.#commit({ ...facts, type: 'name', number }, signal, keepers)
+    return this.#live({ number, digest: facts.digest })
+  }
+
+  async moveTag(tag: string, target: Target, signal: AbortSignal): Promise<void> {
+    await this.#refreshTag(tag, signal)
+    this.#live(target)
+    const head = this.#state.head(tag)
+    if (!head || !isSameTarget(head, target)) await this.#move(tag, target, { rollback: false, signal })
+  }
+
+  async rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
+    await this.#refreshTag(tag, signal)
+    if (!this.#state.head(tag)) throw unknownTagError(tag)
+    const previous = this.#state.previous(tag)
+    if (!previous) {
+      const advice = `'bcastd tag ${tag}' shows its history`
+      throw new BcastdError('refused', `tag ${tag} has no earlier version left to roll back to: ${advice}`)
+    }
+    const broadcast = this.#live(previous)
+    await this.#move(tag, broadcast, { rollback: true, signal })
+    return broadcast
+  }
+
+  async destroy(target: Target, { force, signal }: { force?: boolean; signal: AbortSignal }): Promise<void> {
+    await this.#settle(signal)
+    await this.#deps.inquiries.ask(exactly(target), signal)
+    if (!force) await this.#refuseIfTagged(target, signal)
+    const { number, digest } = target
+    if (this.#state.live(target)) await this.#commit({ type: 'destruction', number, digest }, signal)
+  }
+
+  async #refuseIfTagged(target: Target, signal: AbortSignal): Promise<void> {
+    // A tag may have moved away a moment ago.
+    await Promise.all(this.#state.headsAt(target).map(({ tag }) => this.#refreshTag(tag, signal)))
+    const tags = this.#state.headsAt(target).map(({ tag }) => tag)
+    if (tags.length === 0 || !this.#state.live(target)) return
+    const advice = 'move the tag first, or use --force'
+    throw new BcastdError('refused', `${nameOf(target.number)} is tagged ${tags.sort().join(', ')}: ${advice}`)
+  }
+
+  #move(tag: string, target: Target, { rollback, signal }: { rollback: boolean; signal: AbortSignal }): Promise<void> {
+    const sequence = (this.#state.head(tag)?.sequence ?? 0) + 1
+    return this.#commit({ type: 'move', number: target.number, digest: target.digest, tag, sequence, rollback }, signal)
+  }
+
+  async #commit(statement: Statement, signal: AbortSignal, keepers?: string[]): Promise<void> {
+    const { network, ledger, gossip } = this.#deps
+    signal.throwIfAborted()
+    const record = createRecord(statement, this.#sign, Date.now())
+    const synced = ledger.add([record], { sync: true })
+    const entrusted = new Set<string>()
+    const ask = async (keeper: string): Promise<true> => {
+      entrusted.add(keeper)
+      await (keeper === network.id ? synced : gossip.entrust(keeper, record))
+      return true
+    }
+    const key = statement.type === 'move' ? statement.tag : nameOf(statement.number)
+    try {
+      await Promise.all([synced, this.#deps.keepers.poll({ key, keepers, ask, majority: true }, signal)])
+    } catch (cause) {
+      if (!(cause instanceof BcastdError)) throw cause
+      const outcome = `${key} has changed on this node, but no other has confirmed it yet`
+      throw new BcastdError(cause.code, `${outcome}: ${cause.message}`, { cause })
+    } finally {
+      gossip.spread(record, entrusted)
+    }
+  }
+
+  async #refreshTag(tag: string, signal: AbortSignal): Promise<void> {
+    checkTag(tag)
+    await this.#settle(signal)
+    await this.#deps.inquiries.ask({ type: 'tag', tag }, signal)
+  }
+
+  #settle(signal: AbortSignal): Promise<void> {
+    return waitAtMost(SETTLE_MS, signal, this.#deps.settled)
+  }
+
+  #live(target: Target): Broadcast {
+    const found = lookUp(this.#state, exactly(target))
+    if (found instanceof BcastdError) throw found
+    return found
+  }
+}

@@ -1,0 +1,205 @@
+import { addAbortListener, EventEmitter, setMaxListeners } from 'node:events'
+import type { Logger } from 'pino'
+import { BcastdError } from '../content/errors.ts'
+import type { Kind } from '../content/manifest.ts'
+import { checkTag, nameOf, parseReference } from '../content/reference.ts'
+import { Author } from './author.ts'
+import { Calls } from './calls.ts'
+import { Gossip } from './gossip.ts'
+import { Grants } from './grants.ts'
+import { Inquiries } from './inquiries.ts'
+import { Keepers } from './keepers.ts'
+import { Ledger } from './ledger.ts'
+import { destroyedError } from './lookup.ts'
+import type { Network } from './network.ts'
+import { Numbering } from './numbering.ts'
+import { Reconciler } from './reconciler.ts'
+import type { Broadcast, Facts, Target } from './record.ts'
+import { Resolver } from './resolver.ts'
+import { type Database, openShelf } from './shelf.ts'
+import type { CatalogState, Change } from './state.ts'
+
+export type { Broadcast }
+
+export interface PastMove extends Target {
+  sequence: number
+  name: string
+  rollback: boolean
+  movedBy: string
+  /** In ISO 8601, on the mover's clock. */
+  movedAt: string
+}
+
+interface CatalogEvents {
+  named: [Broadcast]
+  /** A broadcast that was live here is destroyed. The error says by whom and when. */
+  destroyed: [{ name: string; digest: string }, BcastdError]
+  /** What `current` gives for the tag may have changed. */
+  tagged: [tag: string]
+  ready: []
+}
+
+/** The cluster's names, tags and destructions. Methods that take no signal answer from this node's own records. */
+export class Catalog extends EventEmitter<CatalogEvents> {
+  readonly #network: Network
+  readonly #state: CatalogState
+  readonly #keepers: Keepers
+  readonly #reconciler: Reconciler
+  readonly #resolver: Resolver
+  readonly #author: Author
+  readonly #stopping = new AbortController()
+  #ready = false
+
+  /** Call it before the network starts, so that no peer finds the catalog's handlers missing. */
+  static async open(
+    { db, network, log }: { db: Database; network: Network; log: Logger },
+    _options?: { temporary: boolean },
+  ): Promise<Catalog> {
+    const shelf = await openShelf(db)
+    const ledger = new Ledger({ shelf, log })
+    const grants = new Grants({ shelf, ledger, log })
+    await Promise.all([ledger.load(), grants.load()])
+    return new Catalog({ network, ledger, grants, log })
+  }
+
+  private constructor(deps: { network: Network; ledger: Ledger; grants: Grants; log: Logger }) {
+    super()
+    const { network, ledger, grants, log } = deps
+    const stopped = this.#stopping.signal
+    setMaxListeners(0, this, ledger, stopped)
+    const calls = new Calls({ network, stopped })
+    const keepers = new Keepers({ network, calls })
+    const reconciler = new Reconciler({ network, calls, ledger, log, onCaughtUp: () => this.#becomeReady() })
+    const gossip = new Gossip({ network, calls, ledger, reconciler, log })
+    const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls })
+    const inquiries = new Inquiries({ self: network.id, ledger, keepers, calls })
+    this.#network = network
+    this.#state = ledger.state
+    this.#keepers = keepers
+    this.#reconciler = reconciler
+    const settled = this.#settle()
+    this.#resolver = new Resolver({ ledger, inquiries, keepers, log, settled })
+    this.#author = new Author({ network, ledger, keepers, numbering, inquiries, gossip, settled })
+    ledger.on('change', (changes) => this.#report(changes))
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort(new BcastdError('closed', 'the node is stopping'))
+    await this.#reconciler.stop()
+  }
+
+  /** It has caught up with another member since it started, or has no bootstrap address but its own. */
+  get ready(): boolean {
+    return this.#ready || this.#network.isFounder
+  }
+
+  publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
+    return this.#run(signal, (running) => this.#author.publish(facts, running))
+  }
+
+  /** A known name costs no network. `waitMs` is how long an unknown one has to appear. */
+  resolve(ref: string, { signal, waitMs = 0 }: { signal: AbortSignal; waitMs?: number }): Promise<Broadcast> {
+    return this.#run(signal, (running) => this.#resolver.resolve(parseReference(ref), waitMs, running))
+  }
+
+  /** Does nothing if the tag points there already. */
+  moveTag(tag: string, broadcast: Target, signal: AbortSignal): Promise<void> {
+    return this.#run(signal, (running) => this.#author.moveTag(tag, broadcast, running))
+  }
+
+  /** Moves the tag to what `previous` gives. Each rollback goes one version further back. */
+  rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
+    return this.#run(signal, (running) => this.#author.rollback(tag, running))
+  }
+
+  /** Asks the tag's keepers. If they cannot be reached, it fails only for a tag that this node has never heard of. */
+  async refreshTag(tag: string, signal: AbortSignal): Promise<void> {
+    const reference = { type: 'tag', tag: checkTag(tag) } as const
+    const answered = await this.#run(signal, (running) => this.#resolver.refresh(reference, running))
+    if (!answered && !this.#state.head(tag)) throw this.#keepers.unreachable()
+  }
+
+  /** Does nothing if it is destroyed already. */
+  destroy(broadcast: Target, { force, signal }: { force?: boolean; signal: AbortSignal }): Promise<void> {
+    return this.#run(signal, (running) => this.#author.destroy(broadcast, { force, signal: running }))
+  }
+
+  /** The live broadcasts, oldest first. */
+  list(): Broadcast[] {
+    return this.#state.list()
+  }
+
+  /** The live names of a digest, newest first. */
+  named(digest: string): Broadcast[] {
+    return this.#state.withDigest(digest).flatMap((found) => (found.type === 'name' ? found.broadcast : []))
+  }
+
+  /** The live broadcasts that may be versions of the same thing, newest first. */
+  namesLike(filename: string, kind: Kind): Broadcast[] {
+    return this.#state.alike(filename, kind)
+  }
+
+  tagsOf(broadcast: Target): string[] {
+    const heads = this.#state.headsAt(broadcast)
+    return heads.map(({ tag }) => tag).sort()
+  }
+
+  current(tag: string): Broadcast | undefined {
+    const head = this.#state.head(tag)
+    return head && this.#state.live(head)
+  }
+
+  /** The nearest earlier version that was neither rolled back nor destroyed. */
+  previous(tag: string): Broadcast | undefined {
+    const previous = this.#state.previous(tag)
+    return previous && this.#state.live(previous)
+  }
+
+  /** Newest first. */
+  history(tag: string): PastMove[] {
+    const moves = this.#state.moves(tag).toReversed()
+    return moves.map(({ sequence, number, digest, rollback, author, at }) => {
+      const movedAt = new Date(at).toISOString()
+      return { sequence, number, name: nameOf(number), digest, rollback, movedBy: author, movedAt }
+    })
+  }
+
+  /** Resolves at the first reconciliation, or when the first round of dialling has brought none. */
+  async #settle(): Promise<void> {
+    const caughtUp = new Promise<void>((resolve) => this.once('ready', resolve))
+    await Promise.race([caughtUp, this.#network.rejoined.then(() => this.#reconciler.pullsEnded())])
+    if (this.#network.isFounder) this.#becomeReady()
+  }
+
+  #becomeReady(): void {
+    if (this.#ready || this.#stopping.signal.aborted) return
+    this.#ready = true
+    this.emit('ready')
+  }
+
+  #report(changes: Change[]): void {
+    const tags = new Set<string>()
+    for (const { added, removed } of changes) {
+      if (added.type === 'foreign') continue
+      if (added.type === 'name' && !removed && this.#state.live(added)) this.emit('named', added.broadcast)
+      if (added.type === 'destruction' && removed?.type === 'name') {
+        this.emit('destroyed', removed.broadcast, destroyedError(added))
+      }
+      for (const head of this.#state.headsAt(added)) if (added.type !== 'move' || added === head) tags.add(head.tag)
+    }
+    for (const tag of tags) this.emit('tagged', tag)
+  }
+
+  /** `AbortSignal.any` would leave a trace of every call on the catalog's own long-lived signal. */
+  async #run<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    const sources = [signal, this.#stopping.signal]
+    for (const source of sources) source.throwIfAborted()
+    const either = new AbortController()
+    const listeners = sources.map((source) => addAbortListener(source, () => either.abort(source.reason)))
+    try {
+      return await work(either.signal)
+    } finally {
+      for (const listener of listeners) listener[Symbol.dispose]()
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { nameOf, type Reference } from '../content/reference.ts'
+import type { Calls } from './calls.ts'
+import type { Keepers } from './keepers.ts'
+import type { Ledger } from './ledger.ts'
+import { exactly } from './lookup.ts'
+import type { Query } from './messages.generated.ts'
+import { PAGE, QUERY } from './methods.ts'
+import type { CatalogRecord } from './record.ts'
+import type { CatalogState } from './state.ts'
+
+interface Dependencies {
+  self: string
+  ledger: Ledger
+  keepers: Keepers
+  calls: Calls
+}
+
+/** Asks a name's or a tag's keepers for records that have not arrived here yet, and answers others who ask. */
+export class Inquiries {
+  readonly #deps: Dependencies
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps
+    deps.calls.serve(QUERY, (query) => {
+      const records = answer(deps.ledger.state, query).slice(0, PAGE)
+      return { records: records.map(({ bytes }) => bytes) }
+    })
+  }
+
+  /** Adds what the keepers know about it. With `isEnough`, it stops at the first answer after which that holds. */
+  async ask(reference: Reference, signal: AbortSignal, isEnough?: () => boolean): Promise<void> {
+    const { self, ledger, keepers, calls } = this.#deps
+    const { key, query } = inquiryInto(ledger.state, reference)
+    const ask = async (keeper: string): Promise<true> => {
+      if (keeper === self) return true
+      const { records } = await calls.call(keeper, QUERY, query)
+      await ledger.add(await calls.policed(keeper, () => ledger.check(records)), { from: keeper })
+      return true
+    }
+    await keepers.poll({ key, ask, decides: isEnough }, signal)
+
+    const head = reference.type === 'tag' ? ledger.state.head(reference.tag) : undefined
+    if (head && !ledger.state.standing(head)) await this.ask(exactly(head), signal)
+  }
+}
+
+function inquiryInto(state: CatalogState, reference: Reference): { key: string; query: Partial<Query> } {
+  switch (reference.type) {
+    case 'name':
+      return { key: nameOf(reference.number), query: { number: reference.number } }
+    case 'digest':
+      // A digest has no keepers. A name too new to be known here most likely has the next number.
+      return { key: nameOf(state.nextNumber), query: { digest: reference.digest } }
+    case 'tag': {
+      const head = state.head(reference.tag)
+      return { key: reference.tag, query: { tag: reference.tag, head: head?.id, sequence: head?.sequence } }
+    }
+  }
+}
+
+/** The records that matter most come first. */
+function answer(state: CatalogState, { number, digest, tag, head, sequence }: Query): CatalogRecord[] {
+  if (number !== undefined) return state.withNumber(number).flatMap((found) => [found, ...state.headsAt(found)])
+  if (digest !== undefined) return state.withDigest(digest).sort((a, b) => b.type.localeCompare(a.type))
+  if (tag === undefined) return []
+  const recent = state.moves(tag).filter((move) => move.sequence >= sequence)
+  return recent.toReversed().flatMap((move) => {
+    const standing = state.standing(move) ?? []
+    if (move.id !== head) return [move, standing].flat()
+    return state.live(move) ? [] : standing
+  })
+}

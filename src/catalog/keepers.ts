@@ -1,0 +1,86 @@
+import { BcastdError } from '../content/errors.ts'
+import type { Calls } from './calls.ts'
+import { waitAtMost } from './deadline.ts'
+import type { Network } from './network.ts'
+
+const KEEPERS = 5
+const PATIENCE_MS = 2000
+const MAX_ROUNDS = 5
+
+export interface Question<Answer> {
+  /** A name or a tag. */
+  key: string
+  ask: (keeper: string) => Promise<Answer>
+  /** An answer after which no other matters. */
+  decides?: (answer: Answer) => boolean
+  /** Stop at a majority. By default every keeper gets its time to answer. */
+  majority?: boolean
+  /** The key's keepers, if they have just been found. */
+  keepers?: string[]
+}
+
+/** The few live members nearest to a key. One that does not answer in time is replaced by the next nearest. */
+export class Keepers {
+  readonly #network: Network
+  readonly #calls: Calls
+
+  constructor(deps: { network: Network; calls: Calls }) {
+    this.#network = deps.network
+    this.#calls = deps.calls
+  }
+
+  /** Nearest first. Throws if this node is alone, unless it founded its cluster. */
+  async find(key: string, signal: AbortSignal): Promise<string[]> {
+    const { silent } = this.#calls
+    const nearest = await this.#network.closest(Buffer.from(key), KEEPERS + silent.length, signal)
+    const answering = nearest.filter((id) => !silent.includes(id))
+    const keepers = [answering, nearest].find((members) => this.#speakForCluster(members))
+    if (!keepers) throw this.unreachable()
+    return keepers.slice(0, KEEPERS)
+  }
+
+  /** The answers, by keeper, of a majority at least, unless one of them decides. */
+  async poll<Answer>(question: Question<Answer>, signal: AbortSignal): Promise<Map<string, Answer>> {
+    const answers = new Map<string, Answer>()
+    const isDecided = (): boolean => question.decides !== undefined && [...answers.values()].some(question.decides)
+    for (let round = 0; round < MAX_ROUNDS; round++) {
+      const keepers = (round === 0 && question.keepers) || (await this.find(question.key, signal))
+      const hasMajority = (): boolean => {
+        const answered = keepers.filter((keeper) => answers.has(keeper))
+        return answered.length > keepers.length / 2 && this.#speakForCluster(answered)
+      }
+      await new Promise<void>((resolve, reject) => {
+        const asked = keepers
+          .filter((keeper) => !answers.has(keeper))
+          .map(async (keeper) => {
+            const answer = await this.hear(keeper, question.ask(keeper), signal)
+            if (answer !== undefined) answers.set(keeper, answer)
+            if (isDecided() || (question.majority && hasMajority())) resolve()
+          })
+        Promise.all(asked).then(() => resolve(), reject)
+      })
+      if (isDecided() || hasMajority()) return answers
+    }
+    throw this.unreachable()
+  }
+
+  /** One keeper's answer, or nothing if it fails or is late. This node's own is awaited however long it takes. */
+  async hear<Answer>(keeper: string, pending: Promise<Answer>, signal: AbortSignal): Promise<Answer | undefined> {
+    if (keeper === this.#network.id) return pending
+    let answer: Answer | undefined
+    const settled = pending.then((given) => (answer = given)).catch(() => {})
+    await waitAtMost(PATIENCE_MS, signal, settled)
+    if (answer === undefined) this.#calls.markSilent(keeper)
+    return answer
+  }
+
+  unreachable(): BcastdError {
+    const cause = this.#network.waitingFor ?? "no other member answers: see 'bcastd peers', and try again"
+    return new BcastdError('unreachable', `cannot reach the cluster: ${cause}`)
+  }
+
+  /** A node that was told to join others cannot tell alone which names exist. */
+  #speakForCluster(members: string[]): boolean {
+    return members.some((id) => id !== this.#network.id || this.#network.isFounder)
+  }
+}

@@ -1,0 +1,8 @@
+import { BcastdError } from '../content/errors.ts'
+
+/** A peer sent what no working node would send, and is to be dropped. */
+export class Misconduct extends BcastdError {
+  constructor(message: string, options?: ErrorOptions) {
+    super('invalid', message, options)
+  }
+}

@@ -1,0 +1,133 @@
+import { randomInt } from 'node:crypto'
+import PQueue from 'p-queue'
+import type { Logger } from 'pino'
+import { messageOf } from '../content/errors.ts'
+import { fromHex, toHex } from '../content/hash.ts'
+import type { Calls } from './calls.ts'
+import { type Branch, isPrefix } from './id-tree.ts'
+import type { Ledger } from './ledger.ts'
+import type { Probe } from './messages.generated.ts'
+import { COMPARE, FETCH, MAX_PROBES, PAGE } from './methods.ts'
+import { Misconduct } from './misconduct.ts'
+import type { Network } from './network.ts'
+import type { CatalogRecord } from './record.ts'
+
+const REPAIR_EVERY_MS = 3000
+const MAX_HELD_MOVES = 50_000
+
+interface Dependencies {
+  network: Network
+  calls: Calls
+  ledger: Ledger
+  log: Logger
+  /** Called each time that this node has everything that a peer has. */
+  onCaughtUp: () => void
+}
+
+/** Pulls the records that a peer has and this node lacks: on connecting, and now and then in case news was lost. */
+export class Reconciler {
+  readonly #deps: Dependencies
+  readonly #pulls = new Map<string, Promise<void>>()
+  /** Peers to pull from once more, because they may have changed since the running pull began. */
+  readonly #stale = new Set<string>()
+  /** One at a time, or a new node would download the whole catalog from each of its peers. */
+  readonly #walks = new PQueue({ concurrency: 1 })
+  readonly #repair = setInterval(() => this.#pullFromAnyone(), REPAIR_EVERY_MS).unref()
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps
+    const { calls, ledger, network } = deps
+    calls.serve(COMPARE, ({ probes }) => {
+      const { ids, branches } = ledger.tree.differences(probes.map(fromProbe))
+      return { ids: ids.map(fromHex), branches: branches.map(toProbe) }
+    })
+    calls.serve(FETCH, ({ ids }) => ({ records: ids.flatMap((id) => ledger.state.record(toHex(id))?.bytes ?? []) }))
+    network.on('peer', ({ id, temporary }) => {
+      if (!temporary) this.pull(id)
+    })
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.#repair)
+    await this.pullsEnded()
+  }
+
+  /** Resolves when the pulls that are running now have ended, well or not. */
+  async pullsEnded(): Promise<void> {
+    await Promise.all(this.#pulls.values())
+  }
+
+  pull(peer: string): void {
+    if (this.#pulls.has(peer)) {
+      this.#stale.add(peer)
+      return
+    }
+    const pull = this.#catchUpWith(peer)
+      .catch((error: unknown) => this.#deps.log.debug({ peer, reason: messageOf(error) }, 'could not reconcile'))
+      .finally(() => {
+        this.#pulls.delete(peer)
+        if (this.#stale.delete(peer) && this.#deps.network.peer(peer)) this.pull(peer)
+      })
+    this.#pulls.set(peer, pull)
+  }
+
+  /** At most a page of records, checked but not yet added. */
+  async fetch(peer: string, ids: string[]): Promise<CatalogRecord[]> {
+    const { calls, ledger } = this.#deps
+    const { records } = await calls.call(peer, FETCH, { ids: ids.map(fromHex) })
+    return calls.policed(peer, () => ledger.check(records))
+  }
+
+  #pullFromAnyone(): void {
+    const idle = this.#deps.network.peers().filter(({ id, temporary }) => !temporary && !this.#pulls.has(id))
+    const chosen = idle[randomInt(Math.max(1, idle.length))]
+    if (chosen) this.pull(chosen.id)
+  }
+
+  async #catchUpWith(peer: string): Promise<void> {
+    // Outside the queue, so that a frozen peer holds up no other.
+    const { ids, branches } = await this.#compare(peer, [this.#deps.ledger.tree.branch('')])
+    if (ids.length > 0 || branches.length > 0) await this.#walks.add(() => this.#walk(peer, ids, branches))
+    this.#deps.onCaughtUp()
+  }
+
+  async #walk(peer: string, ids: string[], branches: Branch[]): Promise<void> {
+    const { ledger } = this.#deps
+    // Moves go in last and together, or a follower would see its tag pass through old versions.
+    const moves: CatalogRecord[] = []
+    for (;;) {
+      const lacking = ledger.lacking(ids)
+      while (lacking.length > 0) {
+        const records = await this.fetch(peer, lacking.splice(0, PAGE))
+        moves.push(...records.filter(({ type }) => type === 'move'))
+        const others = records.filter(({ type }) => type !== 'move')
+        await ledger.add(moves.length > MAX_HELD_MOVES ? [...others, ...moves.splice(0)] : others, { from: peer })
+      }
+      if (branches.length === 0) return ledger.add(moves, { from: peer })
+      const differences = await this.#compare(peer, ledger.tree.differing(branches.splice(-MAX_PROBES)))
+      ids = differences.ids
+      branches.push(...differences.branches)
+    }
+  }
+
+  async #compare(peer: string, mine: Branch[]): Promise<{ ids: string[]; branches: Branch[] }> {
+    if (mine.length === 0) return { ids: [], branches: [] }
+    const { calls } = this.#deps
+    const answer = await calls.call(peer, COMPARE, { probes: mine.map(toProbe) })
+    return calls.policed(peer, () => {
+      const branches = answer.branches.map(fromProbe)
+      // Each branch must lie one level below a question, and come once, or the walk might never end.
+      const asked = new Set(mine.map(({ prefix }) => prefix))
+      const below = branches.map(({ prefix }) => prefix).filter((prefix) => prefix && asked.has(prefix.slice(0, -1)))
+      if (new Set(below).size < branches.length) throw new Misconduct('a comparison has branches that nobody asked for')
+      return { ids: answer.ids.map(toHex), branches }
+    })
+  }
+}
+
+const toProbe = ({ prefix, fingerprint }: Branch): Probe => ({ prefix, fingerprint: fromHex(fingerprint) })
+
+function fromProbe({ prefix, fingerprint }: Probe): Branch {
+  if (!isPrefix(prefix)) throw new Misconduct('a comparison names an impossible branch')
+  return { prefix, fingerprint: toHex(fingerprint) }
+}

@@ -1,0 +1,481 @@
+import { decodeMessage, encodeMessage, message, streamMessage } from 'protons-runtime'
+import { alloc as uint8ArrayAlloc } from 'uint8arrays/alloc'
+import type { Codec, DecodeOptions } from 'protons-runtime'
+import type { Uint8ArrayList } from 'uint8arraylist'
+
+export interface RecordBody {
+  version: number
+  type: string
+  number: number
+  digest: Uint8Array<ArrayBuffer>
+  at: number
+  kind: string
+  filename: string
+  size: number
+  pieces: number
+  manifestSize: number
+  tag: string
+  sequence: number
+  rollback: boolean
+}
+
+export namespace RecordBody {
+  let _codec: Codec<RecordBody>
+
+  export const codec = (): Codec<RecordBody> => {
+    if (_codec == null) {
+      _codec = message<RecordBody>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.version != null && obj.version !== 0)) {
+          w.uint32(8)
+          w.uint32(obj.version)
+        }
+
+        if ((obj.type != null && obj.type !== '')) {
+          w.uint32(18)
+          w.string(obj.type)
+        }
+
+        if ((obj.number != null && obj.number !== 0)) {
+          w.uint32(24)
+          w.uint64Number(obj.number)
+        }
+
+        if ((obj.digest != null && obj.digest.byteLength > 0)) {
+          w.uint32(34)
+          w.bytes(obj.digest)
+        }
+
+        if ((obj.at != null && obj.at !== 0)) {
+          w.uint32(40)
+          w.uint64Number(obj.at)
+        }
+
+        if ((obj.kind != null && obj.kind !== '')) {
+          w.uint32(50)
+          w.string(obj.kind)
+        }
+
+        if ((obj.filename != null && obj.filename !== '')) {
+          w.uint32(58)
+          w.string(obj.filename)
+        }
+
+        if ((obj.size != null && obj.size !== 0)) {
+          w.uint32(64)
+          w.uint64Number(obj.size)
+        }
+
+        if ((obj.pieces != null && obj.pieces !== 0)) {
+          w.uint32(72)
+          w.uint64Number(obj.pieces)
+        }
+
+        if ((obj.manifestSize != null && obj.manifestSize !== 0)) {
+          w.uint32(80)
+          w.uint64Number(obj.manifestSize)
+        }
+
+        if ((obj.tag != null && obj.tag !== '')) {
+          w.uint32(90)
+          w.string(obj.tag)
+        }
+
+        if ((obj.sequence != null && obj.sequence !== 0)) {
+          w.uint32(96)
+          w.uint64Number(obj.sequence)
+        }
+
+        if ((obj.rollback != null && obj.rollback !== false)) {
+          w.uint32(104)
+          w.bool(obj.rollback)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          version: 0,
+          type: '',
+          number: 0,
+          digest: uint8ArrayAlloc(0),
+          at: 0,
+          kind: '',
+          filename: '',
+          size: 0,
+          pieces: 0,
+          manifestSize: 0,
+          tag: '',
+          sequence: 0,
+          rollback: false
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.version = reader.uint32()
+              break
+            }
+            case 2: {
+              obj.type = reader.string()
+              break
+            }
+            case 3: {
+              obj.number = reader.uint64Number()
+              break
+            }
+            case 4: {
+              obj.digest = reader.bytes()
+              break
+            }
+            case 5: {
+              obj.at = reader.uint64Number()
+              break
+            }
+            case 6: {
+              obj.kind = reader.string()
+              break
+            }
+            case 7: {
+              obj.filename = reader.string()
+              break
+            }
+            case 8: {
+              obj.size = reader.uint64Number()
+              break
+            }
+            case 9: {
+              obj.pieces = reader.uint64Number()
+              break
+            }
+            case 10: {
+              obj.manifestSize = reader.uint64Number()
+              break
+            }
+            case 11: {
+              obj.tag = reader.string()
+              break
+            }
+            case 12: {
+              obj.sequence = reader.uint64Number()
+              break
+            }
+            case 13: {
+              obj.rollback = reader.bool()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.version`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.type`,
+                value: reader.string()
+              }
+              break
+            }
+            case 3: {
+              yield {
+                field: `${prefix}.number`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 4: {
+              yield {
+                field: `${prefix}.digest`,
+                value: reader.bytes()
+              }
+              break
+            }
+            case 5: {
+              yield {
+                field: `${prefix}.at`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 6: {
+              yield {
+                field: `${prefix}.kind`,
+                value: reader.string()
+              }
+              break
+            }
+            case 7: {
+              yield {
+                field: `${prefix}.filename`,
+                value: reader.string()
+              }
+              break
+            }
+            case 8: {
+              yield {
+                field: `${prefix}.size`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 9: {
+              yield {
+                field: `${prefix}.pieces`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 10: {
+              yield {
+                field: `${prefix}.manifestSize`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 11: {
+              yield {
+                field: `${prefix}.tag`,
+                value: reader.string()
+              }
+              break
+            }
+            case 12: {
+              yield {
+                field: `${prefix}.sequence`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 13: {
+              yield {
+                field: `${prefix}.rollback`,
+                value: reader.bool()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface RecordBodyVersionFieldEvent {
+    field: '$.version'
+    value: number
+  }
+
+  export interface RecordBodyTypeFieldEvent {
+    field: '$.type'
+    value: string
+  }
+
+  export interface RecordBodyNumberFieldEvent {
+    field: '$.number'
+    value: number
+  }
+
+  export interface RecordBodyDigestFieldEvent {
+    field: '$.digest'
+    value: Uint8Array<ArrayBuffer>
+  }
+
+  export interface RecordBodyAtFieldEvent {
+    field: '$.at'
+    value: number
+  }
+
+  export interface RecordBodyKindFieldEvent {
+    field: '$.kind'
+    value: string
+  }
+
+  export interface RecordBodyFilenameFieldEvent {
+    field: '$.filename'
+    value: string
+  }
+
+  export interface RecordBodySizeFieldEvent {
+    field: '$.size'
+    value: number
+  }
+
+  export interface RecordBodyPiecesFieldEvent {
+    field: '$.pieces'
+    value: number
+  }
+
+  export interface RecordBodyManifestSizeFieldEvent {
+    field: '$.manifestSize'
+    value: number
+  }
+
+  export interface RecordBodyTagFieldEvent {
+    field: '$.tag'
+    value: string
+  }
+
+  export interface RecordBodySequenceFieldEvent {
+    field: '$.sequence'
+    value: number
+  }
+
+  export interface RecordBodyRollbackFieldEvent {
+    field: '$.rollback'
+    value: boolean
+  }
+
+  export function encode (obj: Partial<RecordBody>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, RecordBody.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): RecordBody {
+    return decodeMessage(buf, RecordBody.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent> {
+    return streamMessage(buf, RecordBody.codec(), opts)
+  }
+}
+
+export interface RecordHeader {
+  version: number
+  type: string
+}
+
+export namespace RecordHeader {
+  let _codec: Codec<RecordHeader>
+
+  export const codec = (): Codec<RecordHeader> => {
+    if (_codec == null) {
+      _codec = message<RecordHeader>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.version != null && obj.version !== 0)) {
+          w.uint32(8)
+          w.uint32(obj.version)
+        }
+
+        if ((obj.type != null && obj.type !== '')) {
+          w.uint32(18)
+          w.string(obj.type)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          version: 0,
+          type: ''
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.version = reader.uint32()
+              break
+            }
+            case 2: {
+              obj.type = reader.string()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.version`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.type`,
+                value: reader.string()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface RecordHeaderVersionFieldEvent {
+    field: '$.version'
+    value: number
+  }
+
+  export interface RecordHeaderTypeFieldEvent {
+    field: '$.type'
+    value: string
+  }
+
+  export function encode (obj: Partial<RecordHeader>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, RecordHeader.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordHeader>): RecordHeader {
+    return decodeMessage(buf, RecordHeader.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordHeader>): Generator<RecordHeaderVersionFieldEvent | RecordHeaderTypeFieldEvent> {
+    return streamMessage(buf, RecordHeader.codec(), opts)
+  }
+}

@@ -1,0 +1,119 @@
+import { fromHex, sha256, toHex } from '../content/hash.ts'
+import { HASH_SIZE, KIB, MAX_BROADCAST_SIZE, MAX_MANIFEST_SIZE, MAX_NAME_BYTES } from '../content/limits.ts'
+import { type Kind, KINDS } from '../content/manifest.ts'
+import { isTag, nameOf } from '../content/reference.ts'
+import { RecordBody, RecordHeader } from './record.generated.ts'
+import { authorOf, bodyOf, type Signer } from './signature.ts'
+
+const VERSION = 1
+const TYPES = ['name', 'move', 'destruction']
+const MAX_RECORD_SIZE = 4 * KIB
+/** The highest that a reference can spell. */
+export const MAX_NUMBER = 10 ** 15 - 1
+/** The latest that a `Date` can hold. */
+const MAX_TIME = 8.64e15
+
+/** One broadcast exactly. The number alone may have been taken on both sides of a partition. */
+export interface Target {
+  number: number
+  digest: string
+}
+
+/** What is known of some content before it has a name. */
+export interface Facts {
+  digest: string
+  manifestSize: number
+  kind: Kind
+  filename: string
+  size: number
+  pieces: number
+}
+
+export interface Broadcast extends Facts, Target {
+  name: string
+  publisher: string
+  /** On the publisher's clock, so only for showing. */
+  publishedAt: number
+}
+
+interface Signed {
+  /** The hash of `bytes`. */
+  id: string
+  /** As signed, with any fields that this version does not know. */
+  bytes: Uint8Array<ArrayBuffer>
+}
+
+interface Authored extends Signed, Target {
+  author: string
+  at: number
+}
+
+export type Naming = Signed & Target & { type: 'name'; broadcast: Broadcast }
+export type Destruction = Authored & { type: 'destruction' }
+export type Move = Authored & { type: 'move'; tag: string; sequence: number; rollback: boolean }
+/** From a later version. It is kept and passed on, and means nothing here. */
+export type Foreign = Signed & { type: 'foreign' }
+export type CatalogRecord = Naming | Destruction | Move | Foreign
+
+/** What a node says in a new record. */
+export type Statement = Target &
+  (
+    | ({ type: 'name' } & Facts)
+    | { type: 'destruction' }
+    | { type: 'move'; tag: string; sequence: number; rollback: boolean }
+  )
+
+export const isSameTarget = (a: Target, b: Target): boolean => a.number === b.number && a.digest === b.digest
+
+export function createRecord(statement: Statement, sign: Signer, at: number): CatalogRecord {
+  const body = RecordBody.encode({ ...statement, version: VERSION, digest: fromHex(statement.digest), at })
+  return decodeRecord(sign(body))
+}
+
+/** Throws unless `record` is well formed. Its signature is not checked here. */
+export function decodeRecord(record: Uint8Array): CatalogRecord {
+  check(record.length <= MAX_RECORD_SIZE, 'size')
+  // A copy, so that the record does not keep a whole message alive.
+  const bytes = new Uint8Array(record)
+  const id = sha256(bytes)
+  const { version, type } = RecordHeader.decode(bodyOf(bytes))
+  check(version > 0 && type !== '', 'version or type')
+  if (version > VERSION || !TYPES.includes(type)) return { type: 'foreign', id, bytes }
+
+  const body = RecordBody.decode(bodyOf(bytes))
+  const { number, at, tag, sequence, rollback } = body
+  check(number <= MAX_NUMBER && body.digest.length === HASH_SIZE, 'number or digest')
+  check(at <= MAX_TIME, 'time')
+  const digest = toHex(body.digest)
+  const author = authorOf(bytes)
+  if (type === 'destruction') return { type, id, bytes, number, digest, author, at }
+  if (type === 'move') {
+    check(isTag(tag) && sequence > 0 && sequence <= MAX_NUMBER, 'tag or sequence number')
+    return { type, id, bytes, number, digest, author, at, tag, sequence, rollback }
+  }
+
+  const kind = KINDS.find((known) => known === body.kind)
+  if (!kind) return { type: 'foreign', id, bytes }
+  const { filename, size, pieces, manifestSize } = body
+  check(filename.length <= MAX_NAME_BYTES, 'filename')
+  check(size <= MAX_BROADCAST_SIZE && pieces <= size, 'size or piece count')
+  check(manifestSize > 0 && manifestSize <= MAX_MANIFEST_SIZE, 'manifest size')
+  const name = nameOf(number)
+  const broadcast = {
+    number,
+    name,
+    digest,
+    manifestSize,
+    kind,
+    filename,
+    size,
+    pieces,
+    publisher: author,
+    publishedAt: at,
+  }
+  return { type: 'name', id, bytes, number, digest, broadcast }
+}
+
+function check(condition: boolean, what: string): void {
+  if (!condition) throw new Error(`a catalog record has an impossible ${what}`)
+}

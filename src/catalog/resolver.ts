@@ -1,0 +1,90 @@
+import { once } from 'node:events'
+import type { Logger } from 'pino'
+import { BcastdError } from '../content/errors.ts'
+import type { Reference } from '../content/reference.ts'
+import { waitAtMost, withDeadline } from './deadline.ts'
+import type { Inquiries } from './inquiries.ts'
+import type { Keepers } from './keepers.ts'
+import type { Ledger } from './ledger.ts'
+import { lookUp } from './lookup.ts'
+import type { Broadcast } from './record.ts'
+
+/** Leaves a command time to start and to print within 5 s. */
+const ANSWER_WITHIN_MS = 4400
+const SETTLE_MS = 2000
+const ASK_AGAIN_MS = 2000
+
+interface Dependencies {
+  ledger: Ledger
+  inquiries: Inquiries
+  keepers: Keepers
+  log: Logger
+  /** Resolves once a node that has just started has had its chance to find the others. */
+  settled: Promise<void>
+}
+
+type Outcome = Broadcast | BcastdError
+
+const mayYetAppear = (outcome: Outcome): boolean =>
+  outcome instanceof BcastdError && (outcome.code === 'unknown' || outcome.code === 'unreachable')
+
+/** Turns references into broadcasts: from the records at hand where they suffice, or else after asking the keepers. */
+export class Resolver {
+  readonly #deps: Dependencies
+
+  constructor(deps: Dependencies) {
+    this.#deps = deps
+  }
+
+  async resolve(reference: Reference, waitMs: number, signal: AbortSignal): Promise<Broadcast> {
+    const end = performance.now() + waitMs
+    for (;;) {
+      const outcome = await this.#attempt(reference, signal)
+      if (!(outcome instanceof BcastdError)) return outcome
+      if (!mayYetAppear(outcome) || performance.now() >= end) throw outcome
+      await this.#appearance(reference, Math.min(end, performance.now() + ASK_AGAIN_MS), signal)
+    }
+  }
+
+  /** Asks the keepers, and says whether they answered in time. */
+  async refresh(reference: Reference, signal: AbortSignal): Promise<boolean> {
+    const { inquiries, settled, log } = this.#deps
+    const isFound = (): boolean => !(this.#lookUp(reference) instanceof BcastdError)
+    try {
+      await withDeadline(ANSWER_WITHIN_MS, signal, async (deadline) => {
+        await waitAtMost(SETTLE_MS, deadline, settled)
+        await inquiries.ask(reference, deadline, reference.type === 'tag' ? undefined : isFound)
+      })
+      return true
+    } catch (err) {
+      signal.throwIfAborted()
+      log.debug({ err, reference }, 'the keepers did not answer')
+      return false
+    }
+  }
+
+  async #attempt(reference: Reference, signal: AbortSignal): Promise<Outcome> {
+    const known = this.#lookUp(reference)
+    if (reference.type === 'name' && !mayYetAppear(known)) return known
+    // A digest whose names are all destroyed may have been published again.
+    if (reference.type === 'digest' && !(known instanceof BcastdError)) return known
+
+    const answered = await this.refresh(reference, signal)
+    const outcome = this.#lookUp(reference)
+    if (answered) return outcome
+    if (mayYetAppear(outcome)) return this.#deps.keepers.unreachable()
+    if (reference.type === 'tag') this.#deps.log.warn({ tag: reference.tag }, 'cut off: using the last known move')
+    return outcome
+  }
+
+  /** Waits until the records at hand say something about it, or until `end`. */
+  async #appearance(reference: Reference, end: number, signal: AbortSignal): Promise<void> {
+    await withDeadline(end - performance.now(), signal, async (deadline) => {
+      while (mayYetAppear(this.#lookUp(reference))) await once(this.#deps.ledger, 'change', { signal: deadline })
+    }).catch(() => signal.throwIfAborted())
+  }
+
+  #lookUp(reference: Reference): Outcome {
+    return lookUp(this.#deps.ledger.state, reference)
+  }
+}
