@@ -1,7 +1,6 @@
 import { BcastdError } from '../content/errors.ts'
 import { MAX_LIVE_BROADCASTS } from '../content/limits.ts'
 import { checkTag, nameOf } from '../content/reference.ts'
-import { waitAtMost } from './deadline.ts'
 import type { Gossip } from './gossip.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Keepers } from './keepers.ts'
@@ -12,6 +11,7 @@ import type { Numbering } from './numbering.ts'
 import { type Broadcast, createRecord, type Facts, isSameTarget, type Statement, type Target } from './record.ts'
 import { type Signer, signerOf } from './signature.ts'
 import type { CatalogState } from './state.ts'
+import { waitAtMost } from './wait-at-most.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
@@ -38,12 +38,15 @@ export class Author {
     this.#sign = signerOf(deps.network.privateKey)
   }
 
+  checkRoom(): void {
+    if (this.#state.liveCount < MAX_LIVE_BROADCASTS) return
+    const limit = MAX_LIVE_BROADCASTS.toLocaleString('en')
+    throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
+  }
+
   async publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
     await this.#settle(signal)
-    if (this.#state.liveCount >= MAX_LIVE_BROADCASTS) {
-      const limit = MAX_LIVE_BROADCASTS.toLocaleString('en')
-      throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
-    }
+    this.checkRoom()
     const { number, keepers } = await this.#deps.numbering.take(signal)
     await this.#commit({ ...facts, type: 'name', number }, signal, keepers)
     return this.#live({ number, digest: facts.digest })

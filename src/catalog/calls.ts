@@ -1,18 +1,20 @@
 import { LRUCache } from 'lru-cache'
 import { messageOf } from '../content/errors.ts'
-import { withDeadline } from './deadline.ts'
+import { Scope } from '../content/scope.ts'
 import type { Codec, Method } from './methods.ts'
 import { Misconduct } from './misconduct.ts'
 import type { Network } from './network.ts'
 
 const CALL_TIMEOUT_MS = 10_000
 const SILENCE_MS = 30_000
+const DISTRUST_MS = 60_000
 
 /** Typed requests between catalogs. It drops peers that misbehave, and remembers those that have gone quiet. */
 export class Calls {
   readonly #network: Network
   readonly #stopped: AbortSignal
   readonly #silent = new LRUCache<string, true>({ max: 256, ttl: SILENCE_MS })
+  readonly #dropped = new LRUCache<string, true>({ max: 256, ttl: DISTRUST_MS })
 
   constructor(deps: { network: Network; stopped: AbortSignal }) {
     this.#network = deps.network
@@ -29,6 +31,11 @@ export class Calls {
     this.#silent.set(peer, true)
   }
 
+  /** Whether it misbehaved in the last minute. */
+  wasDropped(peer: string): boolean {
+    return this.#dropped.has(peer)
+  }
+
   serve<Request, Response>(
     method: Method<Request, Response>,
     handle: (request: Request, from: string) => Partial<Response> | Promise<Partial<Response>>,
@@ -41,17 +48,15 @@ export class Calls {
   }
 
   /** Takes no signal: an answer that nobody waits for any more still shows that the peer is back. */
-  call<Request, Response>(
+  async call<Request, Response>(
     peer: string,
     method: Method<Request, Response>,
     request: Partial<Request>,
   ): Promise<Response> {
-    return withDeadline(CALL_TIMEOUT_MS, this.#stopped, async (signal) => {
-      if (!this.#network.peer(peer)) await this.#network.connect({ id: peer, addresses: [] }, signal)
-      const body = await this.#network.request(peer, method.name, method.request.encode(request), signal)
-      this.#silent.delete(peer)
-      return this.policed(peer, () => decode(method.response, body))
-    })
+    using scope = new Scope([this.#stopped], CALL_TIMEOUT_MS)
+    const body = await this.#network.request(peer, method.name, method.request.encode(request), scope.signal)
+    this.#silent.delete(peer)
+    return this.policed(peer, () => decode(method.response, body))
   }
 
   /** Runs work on what `peer` sent, and drops the peer if that proves to be `Misconduct`. */
@@ -59,7 +64,10 @@ export class Calls {
     try {
       return await work()
     } catch (error) {
-      if (error instanceof Misconduct) this.#network.drop(peer, error.message)
+      if (error instanceof Misconduct) {
+        this.#dropped.set(peer, true)
+        this.#network.drop(peer, error.message)
+      }
       throw error
     }
   }

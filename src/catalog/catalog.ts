@@ -1,8 +1,9 @@
-import { addAbortListener, EventEmitter, setMaxListeners } from 'node:events'
+import { EventEmitter, setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
 import { BcastdError } from '../content/errors.ts'
 import type { Kind } from '../content/manifest.ts'
 import { checkTag, nameOf, parseReference } from '../content/reference.ts'
+import { Scope } from '../content/scope.ts'
 import { Author } from './author.ts'
 import { Calls } from './calls.ts'
 import { Gossip } from './gossip.ts'
@@ -91,6 +92,11 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   /** It has caught up with another member since it started, or has no bootstrap address but its own. */
   get ready(): boolean {
     return this.#ready || this.#network.isFounder
+  }
+
+  /** Throws if the cluster has all the live broadcasts that it may, so that a publisher need not copy its bytes first. */
+  checkRoom(): void {
+    this.#author.checkRoom()
   }
 
   publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
@@ -190,16 +196,9 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     for (const tag of tags) this.emit('tagged', tag)
   }
 
-  /** `AbortSignal.any` would leave a trace of every call on the catalog's own long-lived signal. */
   async #run<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const sources = [signal, this.#stopping.signal]
-    for (const source of sources) source.throwIfAborted()
-    const either = new AbortController()
-    const listeners = sources.map((source) => addAbortListener(source, () => either.abort(source.reason)))
-    try {
-      return await work(either.signal)
-    } finally {
-      for (const listener of listeners) listener[Symbol.dispose]()
-    }
+    using scope = new Scope([signal, this.#stopping.signal])
+    scope.signal.throwIfAborted()
+    return await work(scope.signal)
   }
 }

@@ -82,7 +82,9 @@ export class Gossip {
   #relay(records: CatalogRecord[], from: string): void {
     for (const { id: peer } of this.#deps.network.peers()) {
       const untold = records.filter((record) => peer !== from && !this.#toldOf.get(record)?.has(shortId(peer)))
-      if (untold.length > 0) this.#post(peer, { records: [], ids: untold.map(({ id }) => fromHex(id)) })
+      // One more than a page is enough to overflow.
+      const ids = untold.slice(0, PAGE + 1).map(({ id }) => fromHex(id))
+      if (ids.length > 0) this.#post(peer, { records: [], ids })
     }
   }
 

@@ -13,6 +13,11 @@ export interface Branch {
   fingerprint: string
 }
 
+export interface Differences {
+  ids: string[]
+  branches: Branch[]
+}
+
 export const isPrefix = (text: string): boolean => text.length <= DEPTH && /^[0-9a-f]*$/.test(text)
 
 /** A hash tree over record ids, with which two nodes find where they differ without listing what they share. */
@@ -37,7 +42,7 @@ export class IdTree {
   }
 
   /** Says more about each of another node's branches that differs here: its ids, or else its children. */
-  differences(theirs: Branch[]): { ids: string[]; branches: Branch[] } {
+  differences(theirs: Branch[]): Differences {
     const differing = this.differing(theirs).map(({ prefix }) => prefix)
     const isSmall = (prefix: string): boolean => prefix.length === DEPTH || this.#count(prefix) <= FEW_IDS
     const children = differing.filter((prefix) => !isSmall(prefix)).flatMap((prefix) => this.#children(prefix))

@@ -13,9 +13,9 @@ export interface Network {
   readonly rejoined: Promise<void>
   peers(): Neighbour[]
   peer(id: string): Neighbour | undefined
-  connect(contact: { id: string; addresses: string[] }, signal: AbortSignal): Promise<unknown>
   drop(peerId: string, reason: string): void
   closest(key: Uint8Array, count: number, signal: AbortSignal): Promise<string[]>
+  /** Dials if need be. */
   request(peerId: string, method: string, body: Uint8Array, signal: AbortSignal): Promise<Uint8Array>
   onRequest(method: string, handler: (body: Uint8Array, from: string) => Promise<Uint8Array>): void
   on(event: 'peer', listener: (peer: Neighbour) => void): unknown

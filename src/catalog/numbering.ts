@@ -22,7 +22,7 @@ interface Dependencies {
 export class Numbering {
   readonly #deps: Dependencies
   /** Keeps this node's own publishes from competing. */
-  #untried = 0
+  readonly #claiming = new Set<number>()
 
   constructor(deps: Dependencies) {
     this.#deps = deps
@@ -35,12 +35,10 @@ export class Numbering {
     let next = 0
     for (let refusals = 0; ; refusals++) {
       const skip = refusals > CROWDED_AFTER ? randomInt(refusals ** 2) : 0
-      const number = Math.max(next, this.#untried, this.#deps.state.nextNumber) + skip
-      const keepers = await this.#deps.keepers.find(nameOf(number), signal)
-      if (number < this.#untried) continue
-      this.#untried = number + 1
-
-      const verdicts = await this.#claim({ number, token }, keepers, signal)
+      let number = Math.max(next, this.#deps.state.nextNumber) + skip
+      while (this.#claiming.has(number)) number++
+      this.#claiming.add(number)
+      const verdicts = await this.#claim({ number, token }, signal).finally(() => this.#claiming.delete(number))
       const refusal = [...verdicts.values()].find(({ granted }) => !granted)
       if (!refusal) return { number, keepers: [...verdicts.keys()] }
       next = refusal.next
@@ -51,17 +49,19 @@ export class Numbering {
    * A majority would not do: two publishers who see different keepers could each have one. So a single refusal
    * counts, and rivals need share only one keeper. Asking the nearest first keeps them from both losing.
    */
-  async #claim(claim: Claim, keepers: string[], signal: AbortSignal): Promise<Map<string, Verdict>> {
+  async #claim(claim: Claim, signal: AbortSignal): Promise<Map<string, Verdict>> {
     const { self, grants, calls } = this.#deps
     const ask = (keeper: string): Promise<Verdict> =>
       keeper === self ? grants.decide(claim) : calls.call(keeper, CLAIM, claim)
 
+    const key = nameOf(claim.number)
+    const keepers = await this.#deps.keepers.find(key, signal)
     const [nearest = self] = keepers
     const first = await this.#deps.keepers.hear(nearest, ask(nearest), signal)
     if (first?.granted === false) return new Map([[nearest, first]])
     return this.#deps.keepers.poll(
       {
-        key: nameOf(claim.number),
+        key,
         keepers: first && keepers,
         ask: (keeper) => (first && keeper === nearest ? Promise.resolve(first) : ask(keeper)),
         decides: ({ granted }) => !granted,

@@ -4,7 +4,7 @@ import type { Logger } from 'pino'
 import { messageOf } from '../content/errors.ts'
 import { fromHex, toHex } from '../content/hash.ts'
 import type { Calls } from './calls.ts'
-import { type Branch, isPrefix } from './id-tree.ts'
+import { type Branch, type Differences, isPrefix } from './id-tree.ts'
 import type { Ledger } from './ledger.ts'
 import type { Probe } from './messages.generated.ts'
 import { COMPARE, FETCH, MAX_PROBES, PAGE } from './methods.ts'
@@ -13,7 +13,7 @@ import type { Network } from './network.ts'
 import type { CatalogRecord } from './record.ts'
 
 const REPAIR_EVERY_MS = 3000
-const MAX_HELD_MOVES = 50_000
+const MAX_HELD = 16_384
 
 interface Dependencies {
   network: Network
@@ -58,6 +58,8 @@ export class Reconciler {
   }
 
   pull(peer: string): void {
+    // It would send the same again, and be dropped and reconnect without end.
+    if (this.#deps.calls.wasDropped(peer)) return
     if (this.#pulls.has(peer)) {
       this.#stale.add(peer)
       return
@@ -87,30 +89,41 @@ export class Reconciler {
   async #catchUpWith(peer: string): Promise<void> {
     // Outside the queue, so that a frozen peer holds up no other.
     const { ids, branches } = await this.#compare(peer, [this.#deps.ledger.tree.branch('')])
-    if (ids.length > 0 || branches.length > 0) await this.#walks.add(() => this.#walk(peer, ids, branches))
+    if (ids.length > 0 || branches.length > 0) await this.#walks.add(() => this.#walk(peer, { ids, branches }))
     this.#deps.onCaughtUp()
   }
 
-  async #walk(peer: string, ids: string[], branches: Branch[]): Promise<void> {
-    const { ledger } = this.#deps
-    // Moves go in last and together, or a follower would see its tag pass through old versions.
+  /**
+   * Records go in together, moves last. Page by page, each neighbour would hear of every page, and a follower would
+   * see its tag pass through old versions.
+   */
+  async #walk(peer: string, differences: Differences): Promise<void> {
+    const add = (records: CatalogRecord[]): Promise<void> => this.#deps.ledger.add(records, { from: peer })
     const moves: CatalogRecord[] = []
-    for (;;) {
-      const lacking = ledger.lacking(ids)
-      while (lacking.length > 0) {
-        const records = await this.fetch(peer, lacking.splice(0, PAGE))
-        moves.push(...records.filter(({ type }) => type === 'move'))
-        const others = records.filter(({ type }) => type !== 'move')
-        await ledger.add(moves.length > MAX_HELD_MOVES ? [...others, ...moves.splice(0)] : others, { from: peer })
+    const others: CatalogRecord[] = []
+    try {
+      for await (const ids of this.#lacking(peer, differences)) {
+        for (const record of await this.fetch(peer, ids)) (record.type === 'move' ? moves : others).push(record)
+        for (const held of [others, moves]) if (held.length > MAX_HELD) await add(held.splice(0))
       }
-      if (branches.length === 0) return ledger.add(moves, { from: peer })
-      const differences = await this.#compare(peer, ledger.tree.differing(branches.splice(-MAX_PROBES)))
-      ids = differences.ids
-      branches.push(...differences.branches)
+    } finally {
+      await add([...others, ...moves])
     }
   }
 
-  async #compare(peer: string, mine: Branch[]): Promise<{ ids: string[]; branches: Branch[] }> {
+  /** Pages of the ids that the peer has and this node lacks. */
+  async *#lacking(peer: string, first: Differences): AsyncGenerator<string[]> {
+    const { ledger } = this.#deps
+    const unexplored: Branch[] = []
+    for (let found = first; ; found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))) {
+      const ids = ledger.lacking(found.ids)
+      while (ids.length > 0) yield ids.splice(0, PAGE)
+      unexplored.push(...found.branches)
+      if (unexplored.length === 0) return
+    }
+  }
+
+  async #compare(peer: string, mine: Branch[]): Promise<Differences> {
     if (mine.length === 0) return { ids: [], branches: [] }
     const { calls } = this.#deps
     const answer = await calls.call(peer, COMPARE, { probes: mine.map(toProbe) })

@@ -2,12 +2,13 @@ import { once } from 'node:events'
 import type { Logger } from 'pino'
 import { BcastdError } from '../content/errors.ts'
 import type { Reference } from '../content/reference.ts'
-import { waitAtMost, withDeadline } from './deadline.ts'
+import { Scope } from '../content/scope.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Keepers } from './keepers.ts'
 import type { Ledger } from './ledger.ts'
 import { lookUp } from './lookup.ts'
 import type { Broadcast } from './record.ts'
+import { waitAtMost } from './wait-at-most.ts'
 
 /** Leaves a command time to start and to print within 5 s. */
 const ANSWER_WITHIN_MS = 4400
@@ -50,11 +51,10 @@ export class Resolver {
   async refresh(reference: Reference, signal: AbortSignal): Promise<boolean> {
     const { inquiries, settled, log } = this.#deps
     const isFound = (): boolean => !(this.#lookUp(reference) instanceof BcastdError)
+    using deadline = new Scope([signal], ANSWER_WITHIN_MS)
     try {
-      await withDeadline(ANSWER_WITHIN_MS, signal, async (deadline) => {
-        await waitAtMost(SETTLE_MS, deadline, settled)
-        await inquiries.ask(reference, deadline, reference.type === 'tag' ? undefined : isFound)
-      })
+      await waitAtMost(SETTLE_MS, deadline.signal, settled)
+      await inquiries.ask(reference, deadline.signal, reference.type === 'tag' ? undefined : isFound)
       return true
     } catch (err) {
       signal.throwIfAborted()
@@ -79,9 +79,12 @@ export class Resolver {
 
   /** Waits until the records at hand say something about it, or until `end`. */
   async #appearance(reference: Reference, end: number, signal: AbortSignal): Promise<void> {
-    await withDeadline(end - performance.now(), signal, async (deadline) => {
-      while (mayYetAppear(this.#lookUp(reference))) await once(this.#deps.ledger, 'change', { signal: deadline })
-    }).catch(() => signal.throwIfAborted())
+    using deadline = new Scope([signal], Math.max(0, end - performance.now()))
+    try {
+      while (mayYetAppear(this.#lookUp(reference))) await once(this.#deps.ledger, 'change', { signal: deadline.signal })
+    } catch {
+      signal.throwIfAborted()
+    }
   }
 
   #lookUp(reference: Reference): Outcome {
