@@ -176,6 +176,11 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return (await this.#reach(contact, signal)).peer
   }
 
+  /** Hangs up on a peer that sent what no working node would. */
+  drop(peerId: string, reason: string): void {
+    this.#roster.expel(peerId, reason)
+  }
+
   async openStream(peerId: string, protocol: string, signal: AbortSignal): Promise<Stream> {
     const { session } = await this.#reach({ id: peerId, addresses: [] }, signal)
     return session.connection.newStream(protocol, { signal, maxOutboundStreams: MAX_STREAMS })

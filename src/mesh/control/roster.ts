@@ -65,6 +65,13 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
     return true
   }
 
+  expel(peerId: string, reason: string): void {
+    const presence = this.get(peerId)
+    if (!presence) return
+    this.#log.warn({ peer: peerId }, `dropped a peer: ${reason}`)
+    for (const session of [presence.session, ...presence.spares]) session.drop()
+  }
+
   /** Tells a copy of a running node from a node that restarted without closing its connection. */
   async #survives({ session }: Presence): Promise<boolean> {
     try {
