@@ -115,7 +115,11 @@ export class Reconciler {
   async *#lacking(peer: string, first: Differences): AsyncGenerator<string[]> {
     const { ledger } = this.#deps
     const unexplored: Branch[] = []
-    for (let found = first; ; found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))) {
+    for (
+      let found = first;
+      ;
+      found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))
+    ) {
       const ids = ledger.lacking(found.ids)
       while (ids.length > 0) yield ids.splice(0, PAGE)
       unexplored.push(...found.branches)
