@@ -31,6 +31,7 @@ export interface Status {
 
 export interface PeerSummary {
   peerId: string
+  host: string
   addresses: string[]
   version: string
   carrier: 'lane' | 'stream'
@@ -78,6 +79,11 @@ export interface PublishSettings {
   replicas?: number
   /** Destroy it after this many milliseconds of the pinning daemon's running time, unless a tag points at it. */
   ttlMs?: number
+}
+
+/** Settings given here are only checked, so that a publish that cannot work fails before anything is copied. */
+export interface DraftRequest extends PublishSettings {
+  size: number
 }
 
 /** A folder in the store for the client to fill. It lasts as long as the response that announced it stays open. */

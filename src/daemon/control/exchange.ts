@@ -1,0 +1,108 @@
+import { setMaxListeners } from 'node:events'
+import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { HttpBindings } from '@hono/node-server'
+import type { Context } from 'hono'
+import type { z } from 'zod'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { MIB } from '../../content/limits.ts'
+import { Scope } from '../../content/scope.ts'
+import type { Parts } from '../parts.ts'
+import { failureOf, STATUSES } from './failure.ts'
+import { check } from './inputs.ts'
+
+const MAX_JSON_BYTES = MIB
+
+/** One request and its response. It uses Node's own streams: web streams cost milliseconds, and copies of big bodies. */
+export class Exchange {
+  readonly incoming: IncomingMessage
+  readonly outgoing: ServerResponse
+  /** Aborts when the client leaves or the daemon stops. */
+  readonly signal: AbortSignal
+  readonly #parts: Parts
+  readonly #request: Context['req']
+  #sendsLines = false
+
+  constructor(parts: Parts, { env, req }: Context<{ Bindings: HttpBindings }>) {
+    this.#parts = parts
+    this.#request = req
+    this.incoming = env.incoming
+    this.outgoing = env.outgoing
+    const scope = new Scope([parts.shutdown.signal])
+    this.signal = scope.signal
+    setMaxListeners(0, this.signal)
+    this.outgoing.once('close', () => {
+      scope[Symbol.dispose]()
+      if (!this.outgoing.writableFinished) scope.abort(new BcastdError('closed', 'the client has left'))
+    })
+  }
+
+  param(name: string): string {
+    return this.#request.param(name) ?? ''
+  }
+
+  query<Query>(schema: z.ZodType<Query>): Query {
+    return check(schema, this.#request.query())
+  }
+
+  /** Giving up on it leaves the connection open, so that the client can be told why. */
+  bytes(): AsyncIterable<Uint8Array> {
+    return this.incoming.iterator({ destroyOnReturn: false })
+  }
+
+  /** An empty body counts as `{}`. */
+  async json<Body>(schema: z.ZodType<Body>): Promise<Body> {
+    const chunks: Uint8Array[] = []
+    let size = 0
+    for await (const chunk of this.bytes()) {
+      if ((size += chunk.length) > MAX_JSON_BYTES) throw new BcastdError('usage', 'a JSON body may be at most 1 MiB')
+      chunks.push(chunk)
+    }
+    return check(schema, size === 0 ? {} : parseJson(Buffer.concat(chunks).toString()))
+  }
+
+  /** The broadcast that the path's `:ref` means. */
+  broadcast(waitMs?: number): Promise<Broadcast> {
+    return this.#parts.catalog.resolve(this.param('ref'), { signal: this.signal, waitMs })
+  }
+
+  /** Sends one line of a stream. Progress is skipped while the client is behind, so nothing piles up here. */
+  line<Line extends object>(line: Line): void {
+    const { outgoing } = this
+    if (outgoing.writableEnded || (outgoing.writableNeedDrain && 'event' in line && line.event === 'progress')) return
+    if (!this.#sendsLines) outgoing.writeHead(200, { 'content-type': 'application/x-ndjson' })
+    this.#sendsLines = true
+    outgoing.write(`${JSON.stringify(line)}\n`)
+  }
+
+  finish(result: unknown): void {
+    if (this.outgoing.headersSent) this.outgoing.end()
+    else this.#sendJson(200, result ?? {})
+  }
+
+  fail(thrown: unknown): void {
+    const error: unknown = this.signal.aborted ? this.signal.reason : thrown
+    if (!(error instanceof BcastdError)) this.#parts.log.error({ err: error, url: this.incoming.url }, 'request failed')
+    const failure = failureOf(error)
+    if (!this.outgoing.headersSent) this.#sendJson(STATUSES[failure.error.code], failure)
+    else if (this.#sendsLines) this.outgoing.end(`${JSON.stringify(failure)}\n`)
+    // Among raw bytes there is no place for a message. A body shorter than its length says that it failed.
+    else this.outgoing.destroy()
+    // Some clients read no response until they have sent their whole body.
+    this.incoming.resume()
+  }
+
+  #sendJson(status: number, body: unknown): void {
+    const text = `${JSON.stringify(body)}\n`
+    this.outgoing.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) })
+    this.outgoing.end(text)
+  }
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    throw new BcastdError('usage', 'the body of this request must be JSON')
+  }
+}

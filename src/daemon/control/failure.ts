@@ -1,0 +1,24 @@
+import type { Failure } from '../../api/types.ts'
+import { BcastdError, type ErrorCode, errnoOf, messageOf } from '../../content/errors.ts'
+
+export const STATUSES: Record<ErrorCode, number> = {
+  usage: 400,
+  forbidden: 403,
+  unknown: 404,
+  path: 404,
+  ambiguous: 409,
+  refused: 409,
+  destroyed: 410,
+  invalid: 422,
+  failed: 500,
+  closed: 503,
+  'no-daemon': 503,
+  unreachable: 503,
+  'no-space': 507,
+}
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof BcastdError) return { error: { code: error.code, message: error.message } }
+  const isFull = ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '')
+  return { error: { code: isFull ? 'no-space' : 'failed', message: messageOf(error) } }
+}

@@ -1,0 +1,64 @@
+import { once } from 'node:events'
+import type { OutgoingHttpHeaders } from 'node:http'
+import type { Broadcast } from '../../../catalog/catalog.ts'
+import { BcastdError } from '../../../content/errors.ts'
+import type { RawPath } from '../../../content/raw-path.ts'
+import { refOf } from '../../../content/reference.ts'
+import { findFile } from '../../read/find-file.ts'
+import type { Services } from '../../services.ts'
+import type { Lease } from '../../transfer/lease.ts'
+import { parseByteRange } from '../byte-range.ts'
+import type { Exchange } from '../exchange.ts'
+import { failureOf } from '../failure.ts'
+import { waitQuery } from '../inputs.ts'
+import type { Router } from '../router.ts'
+
+export function contentRoutes(router: Router, { readers }: Services): void {
+  router.anyone('GET', '/v1/broadcasts/:ref/content/*', async (exchange) => {
+    const { waitMs } = exchange.query(waitQuery)
+    const broadcast = await exchange.broadcast(waitMs)
+    await readers.use(broadcast, { signal: exchange.signal, waitMs }, (lease, signal) =>
+      sendFile(exchange, { broadcast, lease, waitMs, signal }),
+    )
+  })
+}
+
+async function sendFile(
+  { incoming, outgoing }: Exchange,
+  { broadcast, lease, waitMs, signal }: { broadcast: Broadcast; lease: Lease; waitMs?: number; signal: AbortSignal },
+): Promise<void> {
+  const file = findFile(lease.manifest, pathInTree(incoming.url ?? ''))
+  const range = parseByteRange(incoming.headers.range, file.size)
+  if (range === 'unsatisfiable') {
+    const failure = failureOf(new BcastdError('usage', `the range lies outside the file's ${file.size} bytes`))
+    outgoing.writeHead(416, { 'content-type': 'application/json', 'content-range': `bytes */${file.size}` })
+    outgoing.write(JSON.stringify(failure))
+    return
+  }
+
+  const [start, end] = range ?? [0, file.size]
+  const headers: OutgoingHttpHeaders = {
+    'content-type': 'application/octet-stream',
+    'content-length': end - start,
+    'accept-ranges': 'bytes',
+    'bcastd-ref': refOf(broadcast),
+    'bcastd-kind': broadcast.kind,
+    'bcastd-encoding': encodeURI(lease.manifest.encoding),
+    ...(range && { 'content-range': `bytes ${start}-${end - 1}/${file.size}` }),
+  }
+  // Not before the first byte is here: until then a failure can still have its own status.
+  const begin = () => outgoing.headersSent || outgoing.writeHead(range ? 206 : 200, headers)
+  if (incoming.method !== 'HEAD' && start < end) {
+    for await (const chunk of lease.read(file, start, end, signal, waitMs)) {
+      begin()
+      if (!outgoing.write(chunk)) await once(outgoing, 'drain', { signal })
+    }
+  }
+  begin()
+}
+
+/** What follows /v1/broadcasts/:ref/content/. It is decoded byte by byte, since a name need not be UTF-8. */
+function pathInTree(url: string): RawPath {
+  const encoded = new URL(url, 'http://bcastd').pathname.split('/').slice(5).join('/')
+  return encoded.replace(/%([0-9a-f]{2})/gi, (_, hex: string) => String.fromCharCode(Number.parseInt(hex, 16)))
+}

@@ -1,0 +1,25 @@
+import { verifyCopies } from '../../lifecycle/verify.ts'
+import type { Services } from '../../services.ts'
+import { peersOf, statusOf } from '../../views.ts'
+import { verifyBody } from '../inputs.ts'
+import type { Router } from '../router.ts'
+
+export function nodeRoutes(router: Router, services: Services): void {
+  router.anyone('GET', '/v1/status', () => {
+    const status = statusOf(services)
+    return router.role === 'owner' ? status : { ...status, privatePaths: [] }
+  })
+
+  router.anyone('GET', '/v1/peers', () => peersOf(services))
+
+  router.ownerOnly('POST', '/v1/stop', ({ outgoing }) => {
+    outgoing.once('close', () => void services.shutdown.run())
+  })
+
+  router.ownerOnly('POST', '/v1/verify', async (exchange) => {
+    const { signal } = exchange
+    const { ref } = await exchange.json(verifyBody)
+    const only = ref === undefined ? undefined : await services.catalog.resolve(ref, { signal })
+    return verifyCopies(services, only, signal)
+  })
+}

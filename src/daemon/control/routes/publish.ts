@@ -1,0 +1,35 @@
+import type { DraftOpened } from '../../../api/types.ts'
+import { BcastdError } from '../../../content/errors.ts'
+import { checkLimits } from '../../../content/manifest-check.ts'
+import { Drafts } from '../../publish/drafts.ts'
+import type { Services } from '../../services.ts'
+import { resolved } from '../../views.ts'
+import { draftBody, publishBody, uploadQuery } from '../inputs.ts'
+import type { Router } from '../router.ts'
+
+export function publishRoutes(router: Router, { publishing, store, settings: { pieceSize } }: Services): void {
+  const drafts = new Drafts(store)
+
+  router.ownerOnly('POST', '/v1/broadcasts', async (exchange) => {
+    const { filename, kind, encoding, ...settings } = exchange.query(uploadQuery)
+    if (kind === 'file' && encoding) throw new BcastdError('usage', 'only a value has an encoding: add kind=value')
+    const length = exchange.incoming.headers['content-length']
+    const size = length === undefined ? undefined : Number(length)
+    checkLimits({ entries: 1, size: size ?? 0 })
+    const name = filename ?? (kind === 'value' ? 'value' : 'data')
+    const ingest = () => store.ingest(exchange.bytes(), { kind, name, encoding, pieceSize, size })
+    return resolved(await publishing.publish(settings, ingest, exchange.signal))
+  })
+
+  router.ownerOnly('POST', '/v1/drafts', async (exchange) => {
+    const { size, ...settings } = await exchange.json(draftBody)
+    checkLimits({ entries: 1, size })
+    await publishing.plan(settings, exchange.signal)
+    await drafts.lend(size, exchange.signal, ({ id, folder }) => exchange.line<DraftOpened>({ id, folder, pieceSize }))
+  })
+
+  router.ownerOnly('POST', '/v1/drafts/:id', async (exchange) => {
+    const settings = await exchange.json(publishBody)
+    return resolved(await publishing.publish(settings, () => drafts.adopt(exchange.param('id')), exchange.signal))
+  })
+}

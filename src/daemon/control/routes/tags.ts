@@ -1,0 +1,31 @@
+import type { TagMove } from '../../../api/types.ts'
+import { BcastdError } from '../../../content/errors.ts'
+import { checkTag } from '../../../content/reference.ts'
+import type { Services } from '../../services.ts'
+import { tagBody } from '../inputs.ts'
+import type { Router } from '../router.ts'
+
+export function tagRoutes(router: Router, { catalog }: Services): void {
+  router.anyone('GET', '/v1/tags/:tag', async (exchange) => {
+    const tag = checkTag(exchange.param('tag'))
+    await catalog.refreshTag(tag, exchange.signal)
+    const moves: TagMove[] = catalog.history(tag)
+    if (moves.length > 0) return moves
+    throw new BcastdError('unknown', `there is no tag ${tag}: "bcastd ls" shows the tags`)
+  })
+
+  router.ownerOnly('PUT', '/v1/tags/:tag', async (exchange) => {
+    const { signal } = exchange
+    const tag = checkTag(exchange.param('tag'))
+    const { ref } = await exchange.json(tagBody)
+    const broadcast = await catalog.resolve(ref, { signal })
+    await catalog.moveTag(tag, broadcast, signal)
+    return catalog.history(tag).find(({ name }) => name === broadcast.name)
+  })
+
+  router.ownerOnly('POST', '/v1/tags/:tag/rollback', async (exchange) => {
+    const tag = checkTag(exchange.param('tag'))
+    const broadcast = await catalog.rollback(tag, exchange.signal)
+    return catalog.history(tag).find(({ name }) => name === broadcast.name)
+  })
+}

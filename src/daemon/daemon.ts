@@ -1,0 +1,40 @@
+import type { Logger } from 'pino'
+import type { Settings } from '../settings/settings.ts'
+import { serveControl } from './control/serve.ts'
+import { openHome } from './home.ts'
+import { createLog } from './log.ts'
+import { openParts } from './parts.ts'
+import { createServices, startServices } from './services.ts'
+import { Shutdown } from './shutdown.ts'
+
+export interface Daemon {
+  stop(): Promise<void>
+  /** Settles once it has stopped, whoever asked it to. */
+  stopped: Promise<void>
+}
+
+export interface DaemonOptions {
+  secret: Uint8Array
+  /** A node that only dials out, and is never a keeper or a replica. */
+  temporary?: boolean
+  log?: Logger
+}
+
+/** Resolves once the control socket answers. If it fails, nothing is left running. */
+export async function startDaemon(settings: Settings, options: DaemonOptions): Promise<Daemon> {
+  const { secret, temporary = false, log = createLog(settings.log.level) } = options
+  const shutdown = new Shutdown(log)
+  try {
+    const db = await openHome(settings)
+    shutdown.defer('database', () => db.close())
+    const parts = await openParts({ db, log, shutdown }, { settings, secret, temporary })
+    const services = createServices(parts)
+    await startServices(services)
+    await serveControl(services)
+    log.info({ peerId: parts.mesh.id, addresses: parts.mesh.addresses }, 'started')
+  } catch (error) {
+    await shutdown.run()
+    throw error
+  }
+  return { stop: () => shutdown.run(), stopped: shutdown.finished.then(() => log.info('stopped')) }
+}

@@ -1,0 +1,55 @@
+import type { NodeProgress } from '../../api/types.ts'
+import type { Surveyed } from '../calls.ts'
+import { pause } from '../waiting.ts'
+
+export type Standing = Omit<NodeProgress, 'peerId'>
+
+const SILENT = { state: 'silent', bytesPerSecond: 0, error: 'it does not answer' } as const
+const MOST_NAMED = 10
+
+/** The latest word from each node over a run of surveys. */
+export class Watch {
+  readonly #nodes = new Map<string, NodeProgress>()
+  readonly #lastHeard = new Map<string, number>()
+  readonly #began = performance.now()
+  readonly #patienceMs: number
+
+  /** A node that falls silent is waited for this long. */
+  constructor(patienceMs: number) {
+    this.#patienceMs = patienceMs
+  }
+
+  get nodes(): NodeProgress[] {
+    return [...this.#nodes.values()].sort((a, b) => a.peerId.localeCompare(b.peerId))
+  }
+
+  /** An answer of null means that the node takes no part. */
+  record({ answers, silent }: Surveyed<Standing | null>): void {
+    for (const peerId of [...silent, ...this.#nodes.keys()]) {
+      this.#nodes.set(peerId, { peerId, heldBytes: 0, ...this.#nodes.get(peerId), ...SILENT })
+    }
+    for (const [peerId, standing] of answers) {
+      if (standing) this.#nodes.set(peerId, { peerId, ...standing })
+      else this.#nodes.delete(peerId)
+      this.#lastHeard.set(peerId, performance.now())
+    }
+  }
+
+  mayYetFinish({ peerId, state }: NodeProgress): boolean {
+    const silence = performance.now() - (this.#lastHeard.get(peerId) ?? this.#began)
+    return state === 'fetching' || (state === 'silent' && silence < this.#patienceMs)
+  }
+
+  /** Surveys compete with the transfer, so they come less often the longer it runs and the more nodes answer. */
+  rest(signal: AbortSignal): Promise<void> {
+    const elapsed = performance.now() - this.#began
+    return pause(Math.max(50 + 10 * Math.min(this.#nodes.size, 500), Math.min(elapsed / 20, 1000)), signal)
+  }
+}
+
+export function nameNodes(nodes: NodeProgress[]): string {
+  const named = nodes.slice(0, MOST_NAMED).map(({ peerId, host, state, error }) => {
+    return `${peerId}${host ? ` on ${host}` : ''} (${error ?? state})`
+  })
+  return [...named, ...(nodes.length > MOST_NAMED ? [`${nodes.length - MOST_NAMED} more`] : [])].join('; ')
+}

@@ -1,0 +1,88 @@
+import { once } from 'node:events'
+import pRetry from 'p-retry'
+import { BcastdError } from '../../content/errors.ts'
+import type { Parts } from '../parts.ts'
+
+/** Drops the copies that no live name refers to: destroyed ones, and those of a publish that failed or crashed. */
+export class Sweeper {
+  readonly #parts: Parts
+  /** Stored, and about to be named. */
+  readonly #protected = new Set<{ digest: string }>()
+  readonly #removals = new Map<string, Promise<void>>()
+
+  constructor(parts: Parts) {
+    this.#parts = parts
+    const { catalog, transfers, shutdown } = parts
+    catalog.on('destroyed', ({ digest }, reason) => {
+      if (catalog.named(digest).length === 0) transfers.abort(digest, reason)
+      shutdown.background('drop a destroyed broadcast', this.#settle(digest))
+    })
+  }
+
+  start(): void {
+    this.#parts.shutdown.background('sweep the store', this.#sweep())
+  }
+
+  /** Keeps a newly stored copy while `name` runs, and drops it afterwards if it has no name. */
+  async whileNaming<Result>(digest: string, name: () => Promise<Result>): Promise<Result> {
+    const protection = { digest }
+    this.#protected.add(protection)
+    try {
+      await this.removalOf(digest)
+      if (!this.#parts.store.holding(digest)?.complete) {
+        throw new BcastdError('failed', 'the same content was being destroyed at that moment: publish it again')
+      }
+      return await name()
+    } finally {
+      this.#protected.delete(protection)
+      await this.#settle(digest)
+    }
+  }
+
+  /** Waits for any removal of it that has begun. */
+  async removalOf(digest: string): Promise<void> {
+    await this.#removals.get(digest)
+  }
+
+  async #settle(digest: string): Promise<void> {
+    const { store, catalog, mesh, log } = this.#parts
+    const holding = store.holding(digest)
+    if (!holding || this.#removals.has(digest) || [...this.#protected].some((kept) => kept.digest === digest)) return
+    const names = catalog.named(digest)
+    if (names.length === 0) {
+      const removal = store.remove(digest).finally(() => this.#removals.delete(digest))
+      this.#removals.set(digest, removal)
+      await removal
+      log.info({ digest }, 'dropped a copy that has no name')
+    } else if (holding.pins.includes('publisher') && !names.some(({ publisher }) => publisher === mesh.id)) {
+      await store.unpin(digest, 'publisher')
+    }
+  }
+
+  /** Finishes what a crash interrupted. */
+  async #sweep(): Promise<void> {
+    const { store, catalog, mesh, shutdown } = this.#parts
+    const { signal } = shutdown
+    const nameless = store.digests().filter((digest) => catalog.named(digest).length === 0)
+    await mesh.rejoined
+    if (!catalog.ready) await once(catalog, 'ready', { signal })
+    for (const digest of nameless) {
+      const options = { signal, retries: Infinity, maxTimeout: 60_000, unref: true }
+      if (await pRetry(() => this.#isAbandoned(digest), options)) await this.#settle(digest)
+    }
+  }
+
+  /** Throws while the cluster cannot say. */
+  async #isAbandoned(digest: string): Promise<boolean> {
+    const { store, catalog, shutdown } = this.#parts
+    try {
+      await catalog.resolve(digest, { signal: shutdown.signal })
+      return false
+    } catch (error) {
+      if (!(error instanceof BcastdError) || error.code === 'unreachable') throw error
+      // Only a publisher is sure to have had the name on disk. Elsewhere its record may merely have yet to arrive.
+      const neverNamed = error.code === 'unknown' && store.holding(digest)?.pins.join() === 'publisher'
+      return neverNamed || error.code === 'destroyed'
+    }
+  }
+}

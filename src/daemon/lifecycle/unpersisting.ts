@@ -1,0 +1,79 @@
+import { z } from 'zod'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { wireDigest } from '../calls.ts'
+import type { Parts } from '../parts.ts'
+import { pause } from '../waiting.ts'
+
+const UNPERSIST = {
+  name: 'unpersist/1',
+  question: z.object({ digest: wireDigest }),
+  answer: z.object({ dropped: z.boolean() }),
+}
+
+/** A reader that has just finished may not have closed its connection yet. */
+const READER_GRACE_MS = 500
+const READER_POLL_MS = 20
+
+/** Drops copies that can be fetched again. */
+export class Unpersisting {
+  readonly #parts: Parts
+
+  constructor(parts: Parts) {
+    this.#parts = parts
+    parts.calls.answer(UNPERSIST, async ({ digest }) => ({ dropped: await this.#drop(digest) }))
+  }
+
+  /** Returns how many nodes dropped a copy. */
+  async unpersist(
+    { name, digest }: Broadcast,
+    { everywhere, force, signal }: { everywhere?: boolean; force?: boolean; signal: AbortSignal },
+  ): Promise<number> {
+    const { store, calls, otherCopies } = this.#parts
+    const holding = store.holding(digest)
+    if (!holding && !everywhere) return 0
+    const pins = holding?.pins ?? []
+    const hadPath = pins.includes('path')
+    const stays = pins.some((pin) => pin !== 'path')
+    if (!stays && !everywhere && !(await this.#becomesIdle(digest))) {
+      throw new BcastdError('refused', `${name} is being read on this node: unpersist it once that has ended`)
+    }
+
+    // The pin goes first, or two nodes that do this at once could each count on the other's.
+    if (hadPath) await store.unpin(digest, 'path')
+    try {
+      const safe = force || (stays && (!everywhere || holding?.complete))
+      if (!safe && !(await otherCopies.pinnedElsewhere(digest, signal))) {
+        const advice = 'bring back its publisher or a replica, or use --force'
+        throw new BcastdError(
+          'refused',
+          `no pinned copy of ${name} answers, so this could drop the last one: ${advice}`,
+        )
+      }
+    } catch (error) {
+      if (hadPath && store.holding(digest)) await store.pin(digest, 'path')
+      throw error
+    }
+
+    if (!everywhere) return Number(await this.#drop(digest))
+    const { answers } = await calls.survey(UNPERSIST, { digest }, signal)
+    return [...answers.values()].filter(({ dropped }) => dropped).length
+  }
+
+  async #drop(digest: string): Promise<boolean> {
+    const { store, log } = this.#parts
+    const isUnpinned = () => store.holding(digest)?.pins.length === 0
+    if (!isUnpinned() || !(await this.#becomesIdle(digest)) || !isUnpinned()) return false
+    await store.remove(digest)
+    log.info({ digest }, 'unpersisted')
+    return true
+  }
+
+  async #becomesIdle(digest: string): Promise<boolean> {
+    const { store, shutdown } = this.#parts
+    for (let waited = 0; store.inUse(digest) && waited < READER_GRACE_MS; waited += READER_POLL_MS) {
+      await pause(READER_POLL_MS, shutdown.signal)
+    }
+    return !store.inUse(digest)
+  }
+}

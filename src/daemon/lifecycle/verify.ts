@@ -1,0 +1,31 @@
+import type { Verified } from '../../api/types.ts'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { messageOf } from '../../content/errors.ts'
+import { pieceNameOf } from '../../content/reference.ts'
+import type { Parts } from '../parts.ts'
+
+/** Re-hashes and repairs this node's copy of one broadcast, or of all. One that fails does not stop the rest. */
+export async function verifyCopies(
+  parts: Parts,
+  only: Broadcast | undefined,
+  signal: AbortSignal,
+): Promise<Verified[]> {
+  const { store, catalog } = parts
+  const broadcasts = only ? [only] : store.digests().flatMap((digest) => catalog.named(digest).slice(0, 1))
+  const results: Verified[] = []
+  for (const broadcast of broadcasts.toSorted((a, b) => a.number - b.number)) {
+    if (store.holding(broadcast.digest)) results.push(await verifyCopy(parts, broadcast, signal))
+  }
+  return results
+}
+
+async function verifyCopy({ transfers }: Parts, broadcast: Broadcast, signal: AbortSignal): Promise<Verified> {
+  const { name, digest } = broadcast
+  try {
+    const { checkedBytes, damaged, repaired, error = null } = await transfers.verify(broadcast, signal)
+    return { name, digest, checkedBytes, damaged: damaged.map((piece) => pieceNameOf(name, piece)), repaired, error }
+  } catch (error) {
+    signal.throwIfAborted()
+    return { name, digest, checkedBytes: 0, damaged: [], repaired: false, error: messageOf(error) }
+  }
+}

@@ -1,0 +1,56 @@
+import type { Logger } from 'pino'
+import { Catalog } from '../catalog/catalog.ts'
+import { Mesh } from '../mesh/mesh.ts'
+import type { Settings } from '../settings/settings.ts'
+import { Store } from '../store/store.ts'
+import { Calls } from './calls.ts'
+import type { Database } from './home.ts'
+import { OtherCopies } from './lifecycle/other-copies.ts'
+import type { Shutdown } from './shutdown.ts'
+import { Transfers } from './transfer/transfers.ts'
+
+/** What a node is made of. The services are built on these. */
+export interface Parts {
+  settings: Settings
+  temporary: boolean
+  log: Logger
+  shutdown: Shutdown
+  db: Database
+  mesh: Mesh
+  calls: Calls
+  catalog: Catalog
+  otherCopies: OtherCopies
+  store: Store
+  transfers: Transfers
+}
+
+/** Opens them all, but does not go on the network: the services have handlers to register first. */
+export async function openParts(
+  { db, log, shutdown }: Pick<Parts, 'db' | 'log' | 'shutdown'>,
+  { settings, secret, temporary }: Pick<Parts, 'settings' | 'temporary'> & { secret: Uint8Array },
+): Promise<Parts> {
+  const { home, bootstrap, listen, announce, zone, labels, dht } = settings
+  const mesh = await Mesh.create(
+    { log },
+    { home, secret, bootstrap, listen, announce, zone, labels, temporary, ...dht },
+  )
+  shutdown.defer('mesh', () => mesh.stop())
+  const calls = new Calls(mesh)
+
+  const catalog = await Catalog.open({ db, network: mesh, log }, { temporary })
+  shutdown.defer('catalog', () => catalog.stop())
+
+  const otherCopies = new OtherCopies({ mesh, calls, catalog })
+  const store = await Store.open(
+    { db, log, heldElsewhere: (digest) => otherCopies.allowEviction(digest, shutdown.signal) },
+    { ...settings.store, groupId: settings.socket.groupId },
+  )
+  shutdown.defer('store', () => store.close())
+  if (!temporary) otherCopies.answerFrom(store)
+
+  const namesLike = catalog.namesLike.bind(catalog)
+  const transfers = new Transfers({ mesh, store, log, namesLike, named: (digest) => catalog.named(digest) }, settings)
+  shutdown.defer('transfers', () => transfers.stop())
+
+  return { settings, temporary, log, shutdown, db, mesh, calls, catalog, otherCopies, store, transfers }
+}

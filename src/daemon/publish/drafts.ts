@@ -1,0 +1,37 @@
+import { BcastdError } from '../../content/errors.ts'
+import type { Draft, Store, Stored } from '../../store/store.ts'
+import { untilAborted } from '../waiting.ts'
+
+/** Folders in the store that clients fill themselves, so that the daemon never reads a path on a user's behalf. */
+export class Drafts {
+  readonly #store: Store
+  readonly #open = new Map<string, Draft>()
+
+  constructor(store: Store) {
+    this.#store = store
+  }
+
+  /** Keeps a draft until the signal aborts, and then discards it unless it was adopted. */
+  async lend(size: number, signal: AbortSignal, onOpen: (draft: Draft) => void): Promise<void> {
+    const draft = await this.#store.openDraft(size)
+    this.#open.set(draft.id, draft)
+    try {
+      onOpen(draft)
+      await untilAborted(signal)
+    } finally {
+      this.#open.delete(draft.id)
+      await draft.discard()
+    }
+  }
+
+  adopt(id: string): Promise<Stored> {
+    const draft = this.#open.get(id)
+    if (!draft || draft.adoption) {
+      throw new BcastdError(
+        'unknown',
+        'no such draft is open: keep the response that announced it open until published',
+      )
+    }
+    return this.#store.adopt(draft)
+  }
+}

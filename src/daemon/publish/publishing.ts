@@ -1,0 +1,82 @@
+import type { PublishSettings } from '../../api/types.ts'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError, messageOf } from '../../content/errors.ts'
+import { checkTag, refOf } from '../../content/reference.ts'
+import type { Stored } from '../../store/store.ts'
+import type { Lifetimes } from '../lifecycle/lifetimes.ts'
+import type { Sweeper } from '../lifecycle/sweeper.ts'
+import type { Parts } from '../parts.ts'
+import { requireReady } from '../readiness.ts'
+import type { Replicas } from './replicas.ts'
+
+/** Added to a lifetime until publishing ends, so that a short one cannot run out before the tag that spares it is set. */
+const UNFINISHED_GRACE_MS = 60 * 60_000
+const TEMPORARY_REPLICAS = 2
+
+type Plan = PublishSettings & { replicas: number }
+type Deps = Parts & { sweeper: Sweeper; lifetimes: Lifetimes; replicas: Replicas }
+
+/** The steps of a publish, in the order that lets nobody see what is not yet safe: bytes, name, replicas, tag. */
+export class Publishing {
+  readonly #deps: Deps
+
+  constructor(deps: Deps) {
+    this.#deps = deps
+  }
+
+  /** Refuses what cannot work, before any byte is stored. */
+  async plan(settings: PublishSettings, signal: AbortSignal): Promise<Plan> {
+    const { temporary, replicas } = this.#deps
+    if (settings.tag !== undefined) checkTag(settings.tag)
+    if (temporary && settings.replicas === 0) {
+      throw new BcastdError(
+        'usage',
+        'a temporary node takes its copy with it when it leaves: ask for 1 replica or more',
+      )
+    }
+    await requireReady(this.#deps, signal)
+    const wanted = settings.replicas ?? (temporary ? TEMPORARY_REPLICAS : 0)
+    if (wanted === 0) return { ...settings, replicas: 0 }
+
+    const { length: others } = await replicas.candidates(wanted, signal)
+    const count = settings.replicas ?? Math.max(1, Math.min(wanted, others))
+    if (count <= others) return { ...settings, replicas: count }
+    const problem = `too few other nodes are up for the replicas: ${count} needed, ${others} found`
+    throw new BcastdError('unreachable', `${problem}; start more nodes, or ask for fewer replicas`)
+  }
+
+  async publish(settings: PublishSettings, store: () => Promise<Stored>, signal: AbortSignal): Promise<Broadcast> {
+    const { catalog, sweeper, log } = this.#deps
+    const plan = await this.plan(settings, signal)
+    const stored = await store()
+    const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal))
+    const { name, digest, filename, size, pieces } = broadcast
+    log.info({ name, digest, filename, size, pieces }, 'stored')
+    try {
+      await this.#secure(broadcast, plan, signal)
+    } catch (error) {
+      const code = error instanceof BcastdError ? error.code : 'failed'
+      const tag = plan.tag === undefined ? '' : `, so the tag ${plan.tag} may not have moved`
+      const advice = `publish again, and remove this one with "bcastd destroy ${name}"`
+      throw new BcastdError(code, `${name} is published, but ${messageOf(error)}${tag}: ${advice}`, { cause: error })
+    }
+    return broadcast
+  }
+
+  async #secure(broadcast: Broadcast, { tag, ttlMs, replicas: count }: Plan, signal: AbortSignal): Promise<void> {
+    const { catalog, lifetimes, replicas } = this.#deps
+    const ref = refOf(broadcast)
+    const graced = ttlMs !== undefined && (count > 0 || tag !== undefined) ? ttlMs + UNFINISHED_GRACE_MS : undefined
+    let holders: string[] = []
+    try {
+      if (graced !== undefined) await lifetimes.set(ref, graced)
+      if (count > 0) holders = await replicas.place(broadcast, { count, ttlMs: graced, signal })
+      if (tag !== undefined) await catalog.moveTag(tag, broadcast, signal)
+    } finally {
+      if (ttlMs !== undefined) {
+        await lifetimes.set(ref, ttlMs)
+        await Promise.allSettled(holders.map((peerId) => replicas.setLifetime(peerId, ref, ttlMs, signal)))
+      }
+    }
+  }
+}

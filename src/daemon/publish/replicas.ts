@@ -1,0 +1,105 @@
+import { randomBytes, randomUUID } from 'node:crypto'
+import { z } from 'zod'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError, messageOf } from '../../content/errors.ts'
+import { refOf } from '../../content/reference.ts'
+import type { Peer } from '../../mesh/mesh.ts'
+import { wireText } from '../calls.ts'
+import type { Errands } from '../fleet/errands.ts'
+import type { Lifetimes } from '../lifecycle/lifetimes.ts'
+import type { Parts } from '../parts.ts'
+import { withDeadline } from '../waiting.ts'
+import { nextReplica } from './placement.ts'
+
+const REPLICATE = {
+  name: 'replicate/1',
+  question: z.object({ id: z.uuid(), ref: wireText }),
+  answer: z.object({ outcome: z.object({ error: wireText.nullable() }).optional() }),
+}
+const LIFETIME = {
+  name: 'lifetime/1',
+  question: z.object({ ref: wireText, ttlMs: z.number().positive() }),
+  answer: z.object({}),
+}
+
+/** A replica answers when it has finished, or after this long to show that it is alive. */
+const HEARTBEAT_MS = 1000
+const ANSWER_TIMEOUT_MS = 10_000
+const CONNECT_TIMEOUT_MS = 2000
+/** Candidates beyond the number wanted, to choose zones from and to stand in for those that fail. */
+const SPARE_CANDIDATES = 12
+
+type Deps = Parts & { errands: Errands; lifetimes: Lifetimes }
+
+/** Has other nodes keep pinned copies, and keeps such copies for them. */
+export class Replicas {
+  readonly #deps: Deps
+
+  constructor(deps: Deps) {
+    this.#deps = deps
+    const { calls, errands, lifetimes, shutdown } = deps
+    calls.answer(REPLICATE, async ({ id, ref }) => {
+      const errand = errands.run(id, ref, 'replica')
+      await withDeadline(shutdown.signal, HEARTBEAT_MS, () => errand.ended).catch(() => {})
+      return { outcome: errand.outcome }
+    })
+    calls.answer(LIFETIME, ({ ref, ttlMs }) => lifetimes.set(ref, ttlMs).then(() => ({})))
+  }
+
+  /** Connected nodes that could be replicas. Those near a random key come first, which spreads the load. */
+  async candidates(wanted: number, signal: AbortSignal): Promise<Peer[]> {
+    const { mesh } = this.#deps
+    const near = await mesh.closest(randomBytes(32), wanted + SPARE_CANDIDATES, signal)
+    const connect = (id: string) =>
+      withDeadline(signal, CONNECT_TIMEOUT_MS, (signal) => mesh.connect({ id, addresses: [] }, signal))
+    await Promise.allSettled(near.filter((id) => id !== mesh.id && !mesh.peer(id)).map(connect))
+    signal.throwIfAborted()
+    const ids = new Set([...near, ...mesh.peers().map(({ id }) => id)])
+    return [...ids].flatMap((id) => mesh.peer(id) ?? []).filter(({ temporary }) => !temporary)
+  }
+
+  /** Returns the nodes that have it, once there are `count` of them. */
+  async place(
+    broadcast: Broadcast,
+    { count, ttlMs, signal }: { count: number; ttlMs?: number; signal: AbortSignal },
+  ): Promise<string[]> {
+    const { settings, temporary } = this.#deps
+    const untried = new Set(await this.candidates(count, signal))
+    const chosen = new Set<Peer>()
+    const failures: string[] = []
+    const next = () => nextReplica([...untried], temporary ? [...chosen] : [settings, ...chosen])
+
+    const placeOne = async () => {
+      for (let peer = next(); peer && !signal.aborted; peer = next()) {
+        untried.delete(peer)
+        chosen.add(peer)
+        try {
+          return await this.#replicate(peer.id, refOf(broadcast), ttlMs, signal)
+        } catch (error) {
+          chosen.delete(peer)
+          failures.push(`${peer.id}: ${messageOf(error)}`)
+        }
+      }
+    }
+    await Promise.all(Array.from({ length: count }, placeOne))
+    signal.throwIfAborted()
+    if (chosen.size === count) return [...chosen].map(({ id }) => id)
+    const causes = failures.slice(0, 3).join('; ') || 'the other nodes have gone'
+    throw new BcastdError('unreachable', `only ${chosen.size} of ${count} replicas were made (${causes})`)
+  }
+
+  /** Replicas count a lifetime down too, since the publisher may never come back. */
+  async setLifetime(peerId: string, ref: string, ttlMs: number, signal: AbortSignal): Promise<void> {
+    await this.#deps.calls.ask(peerId, LIFETIME, { ref, ttlMs }, { signal, ms: ANSWER_TIMEOUT_MS })
+  }
+
+  async #replicate(peerId: string, ref: string, ttlMs: number | undefined, signal: AbortSignal): Promise<void> {
+    if (ttlMs !== undefined) await this.setLifetime(peerId, ref, ttlMs, signal)
+    const order = { id: randomUUID(), ref }
+    for (;;) {
+      const { outcome } = await this.#deps.calls.ask(peerId, REPLICATE, order, { signal, ms: ANSWER_TIMEOUT_MS })
+      if (outcome?.error === null) return
+      if (outcome) throw new Error(outcome.error)
+    }
+  }
+}

@@ -1,0 +1,34 @@
+import type { Holder } from '../../api/types.ts'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { hashAt } from '../../content/hash.ts'
+import type { Services } from '../services.ts'
+import { withDeadline } from '../waiting.ts'
+
+/** A look-up that meets a frozen node could take far longer, and would hardly find more. */
+const LOOKUP_MS = 4000
+
+/** Who the DHT says holds a broadcast's manifest, or one of its pieces. */
+export async function findHolders(
+  services: Services,
+  broadcast: Broadcast,
+  { piece, signal }: { piece?: number; signal: AbortSignal },
+): Promise<Holder[]> {
+  const { mesh, store } = services
+  const id = piece === undefined ? broadcast.digest : await pieceId(services, broadcast, piece, signal)
+  const holders = new Map<string, string[]>()
+  await withDeadline(signal, LOOKUP_MS, async (signal) => {
+    for await (const { id: peerId, addresses } of mesh.providers.find(id, signal)) holders.set(peerId, addresses)
+  }).catch(() => signal.throwIfAborted())
+  // About itself the node knows better than a record that may be queued or stale.
+  if (store.holds(id)) holders.set(mesh.id, mesh.addresses)
+  else holders.delete(mesh.id)
+  return [...holders].map(([peerId, addresses]) => ({ peerId, addresses }))
+}
+
+function pieceId({ readers }: Services, broadcast: Broadcast, piece: number, signal: AbortSignal): Promise<string> {
+  const { name, pieces } = broadcast
+  if (piece >= pieces)
+    throw new BcastdError('unknown', `${name} has no piece ${piece}: it has ${pieces}, counted from 0`)
+  return readers.use(broadcast, { signal }, ({ manifest }) => hashAt(manifest.pieceIds, piece))
+}

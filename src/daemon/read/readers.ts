@@ -1,0 +1,68 @@
+import { LRUCache } from 'lru-cache'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { refOf } from '../../content/reference.ts'
+import { Scope } from '../../content/scope.ts'
+import type { Pin } from '../../store/store.ts'
+import type { Parts } from '../parts.ts'
+import type { Lease } from '../transfer/lease.ts'
+
+/** Lends out broadcasts by name. Transfers know only digests, and two names with one digest are destroyed apart. */
+export class Readers {
+  readonly #parts: Parts
+  readonly #open = new Map<Scope, string>()
+  readonly #failures = new LRUCache<string, string>({ max: 1000 })
+
+  constructor(parts: Parts) {
+    this.#parts = parts
+    parts.catalog.on('destroyed', (destroyed, reason) => {
+      for (const [scope, ref] of this.#open) if (ref === refOf(destroyed)) scope.abort(reason)
+    })
+  }
+
+  /** The copy is safe from eviction while `work` runs. Its signal aborts if the name is destroyed. */
+  async use<Result>(
+    broadcast: Broadcast,
+    { signal, waitMs }: { signal: AbortSignal; waitMs?: number },
+    work: (lease: Lease, signal: AbortSignal) => Result | Promise<Result>,
+  ): Promise<Result> {
+    const { catalog, transfers } = this.#parts
+    using scope = new Scope([signal])
+    this.#open.set(scope, refOf(broadcast))
+    let lease: Lease | undefined
+    try {
+      // It may have been destroyed since the caller looked it up.
+      await catalog.resolve(refOf(broadcast), { signal })
+      lease = await transfers.open(broadcast, { signal: scope.signal, waitMs })
+      return await work(lease, scope.signal)
+    } catch (error) {
+      scope.signal.throwIfAborted()
+      if (error instanceof BcastdError && error.code !== 'usage' && error.code !== 'path') {
+        this.#failures.set(broadcast.digest, error.message)
+      }
+      throw error
+    } finally {
+      lease?.release()
+      this.#open.delete(scope)
+    }
+  }
+
+  /** Fetches all of it for the node's own sake, and returns its path. With a pin, it is on disk by then. */
+  fetchWhole(broadcast: Broadcast, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
+    return this.use(broadcast, { signal }, async (lease, signal) => {
+      await lease.fetch({ check: 'stat', durable: pin !== undefined, signal })
+      if (pin) await this.#parts.store.pin(broadcast.digest, pin)
+      this.forgetFailure(broadcast.digest)
+      return lease.path
+    })
+  }
+
+  /** Why the last fetch of it failed, unless one has worked since. */
+  failureOf(digest: string): string | undefined {
+    return this.#failures.get(digest)
+  }
+
+  forgetFailure(digest: string): void {
+    this.#failures.delete(digest)
+  }
+}

@@ -1,0 +1,49 @@
+import { Errands } from './fleet/errands.ts'
+import { Following } from './fleet/following.ts'
+import { Pushes } from './fleet/pushes.ts'
+import { Rollouts } from './fleet/rollouts.ts'
+import { Lifetimes } from './lifecycle/lifetimes.ts'
+import { Sweeper } from './lifecycle/sweeper.ts'
+import { Unpersisting } from './lifecycle/unpersisting.ts'
+import type { Parts } from './parts.ts'
+import { Publishing } from './publish/publishing.ts'
+import { Replicas } from './publish/replicas.ts'
+import { Readers } from './read/readers.ts'
+
+export type Services = ReturnType<typeof createServices>
+
+/** The parts, and all that the daemon does with them. */
+export function createServices(parts: Parts) {
+  const readers = new Readers(parts)
+  const sweeper = new Sweeper(parts)
+  const lifetimes = new Lifetimes(parts)
+  const unpersisting = new Unpersisting(parts)
+  const errands = new Errands({ ...parts, readers })
+  const following = new Following({ ...parts, readers })
+  const rollouts = new Rollouts({ ...parts, readers, following })
+  const pushes = new Pushes({ ...parts, errands, rollouts })
+  const replicas = new Replicas({ ...parts, errands, lifetimes })
+  const publishing = new Publishing({ ...parts, sweeper, lifetimes, replicas })
+  return { ...parts, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }
+}
+
+/** Goes on the network, and begins the background work. */
+export async function startServices(services: Services): Promise<void> {
+  const { mesh, transfers, lifetimes, sweeper, following, shutdown, temporary } = services
+  if (!temporary) advertiseHoldings(services)
+  await lifetimes.start()
+  shutdown.defer('lifetimes', () => lifetimes.stop())
+  await mesh.start(await transfers.start())
+  sweeper.start()
+  if (!temporary) await following.start()
+}
+
+function advertiseHoldings({ mesh: { providers }, store, transfers }: Parts): void {
+  providers.source(
+    () => store.heldIds(),
+    (id) => store.holds(id),
+  )
+  providers.yieldTo(() => transfers.busy)
+  store.on('manifest', (digest) => providers.announce([digest], { first: true }))
+  store.on('pieces', (ids) => providers.announce(ids))
+}

@@ -1,0 +1,54 @@
+import { once, setMaxListeners } from 'node:events'
+import type { Logger } from 'pino'
+import { BcastdError, messageOf } from '../content/errors.ts'
+import { withDeadline } from './waiting.ts'
+
+/** A step that takes longer is left behind, so that the later ones still run within the 5 s that stopping may take. */
+const STEP_TIMEOUT_MS = 2000
+
+/** Undoes what starting did, in reverse order. */
+export class Shutdown {
+  readonly #log: Logger
+  readonly #begun = new AbortController()
+  readonly #steps: { name: string; undo: () => unknown }[] = []
+  readonly finished: Promise<void> = once(this.signal, 'abort').then(() => this.#undoAll())
+
+  constructor(log: Logger) {
+    this.#log = log
+    setMaxListeners(0, this.signal)
+  }
+
+  /** Aborts as stopping begins. All background work hangs on it. */
+  get signal(): AbortSignal {
+    return this.#begun.signal
+  }
+
+  defer(name: string, undo: () => unknown): void {
+    this.#steps.push({ name, undo })
+  }
+
+  /** For a step that must come after all that are known so far. */
+  deferToEnd(name: string, undo: () => unknown): void {
+    this.#steps.unshift({ name, undo })
+  }
+
+  /** Runs work that nobody waits for. Its failure is logged, unless stopping caused it. */
+  background(what: string, work: Promise<unknown>): void {
+    work.catch((error: unknown) => {
+      if (!this.signal.aborted) this.#log.warn({ error: messageOf(error) }, `could not ${what}`)
+    })
+  }
+
+  run(): Promise<void> {
+    this.#begun.abort(new BcastdError('no-daemon', 'the daemon has stopped: "bcastd start --detach" starts it again'))
+    return this.finished
+  }
+
+  async #undoAll(): Promise<void> {
+    for (const { name, undo } of this.#steps.toReversed()) {
+      await withDeadline(undefined, STEP_TIMEOUT_MS, async () => undo()).catch((error: unknown) =>
+        this.#log.warn({ part: name, error: messageOf(error) }, 'a part did not stop cleanly'),
+      )
+    }
+  }
+}

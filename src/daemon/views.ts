@@ -1,0 +1,76 @@
+// How the node and its broadcasts look from outside.
+import type { Info, Listed, PeerSummary, Resolved, Status } from '../api/types.ts'
+import type { Broadcast } from '../catalog/catalog.ts'
+import { hashAt } from '../content/hash.ts'
+import type { Entry, Manifest } from '../content/manifest.ts'
+import { rawToText } from '../content/raw-path.ts'
+import { refOf } from '../content/reference.ts'
+import { VERSION } from '../content/version.ts'
+import type { Parts } from './parts.ts'
+
+/** Why the node is not ready, or nothing if it is. */
+export function waitingFor({ catalog, mesh }: Parts): string | undefined {
+  return catalog.ready ? undefined : (mesh.waitingFor ?? 'the catalog has yet to arrive from a peer')
+}
+
+export function statusOf(parts: Parts): Status {
+  const { mesh, catalog, store, transfers, settings } = parts
+  return {
+    peerId: mesh.id,
+    ready: catalog.ready,
+    waitingFor: waitingFor(parts),
+    addresses: mesh.addresses,
+    peers: mesh.peers().length,
+    sentBytes: transfers.sentBytes,
+    receivedBytes: transfers.receivedBytes,
+    storeBytes: store.usedBytes,
+    version: VERSION,
+    pid: process.pid,
+    zone: settings.zone,
+    labels: settings.labels,
+    unannounced: mesh.providers.backlog,
+    privatePaths: [settings.home, settings.store.dir, settings.secretFile],
+  }
+}
+
+export function peersOf({ mesh, transfers }: Parts): PeerSummary[] {
+  return mesh.peers().map(({ id, host, addresses, version, zone, labels }) => {
+    return { peerId: id, host, addresses, version, zone, labels, ...transfers.traffic(id) }
+  })
+}
+
+export function resolved(broadcast: Broadcast): Resolved {
+  const { name, digest, kind, size, pieces, publisher } = broadcast
+  return { name, digest, ref: refOf(broadcast), kind, size, pieces, publisher }
+}
+
+export function listed({ catalog, store }: Parts, broadcast: Broadcast): Listed {
+  const holding = store.holding(broadcast.digest)
+  return {
+    ...resolved(broadcast),
+    filename: broadcast.filename,
+    tags: catalog.tagsOf(broadcast),
+    held: holding?.complete ?? false,
+    heldBytes: holding?.heldBytes ?? 0,
+    pins: [...new Set(holding?.pins.map((pin) => (pin.startsWith('follow:') ? 'follow' : pin)))],
+  }
+}
+
+export function infoOf(parts: Parts, broadcast: Broadcast, manifest: Manifest): Info {
+  const { entries, name, encoding, pieceSize, pieceIds } = manifest
+  const files = manifest.kind === 'directory' ? entries.slice(1) : entries.map((entry) => ({ ...entry, path: name }))
+  return {
+    ...listed(parts, broadcast),
+    publishedAt: new Date(broadcast.publishedAt).toISOString(),
+    encoding: encoding || undefined,
+    pieceSize,
+    pieceIds: Array.from({ length: broadcast.pieces }, (_, piece) => hashAt(pieceIds, piece)),
+    files: files.map(shownEntry),
+  }
+}
+
+function shownEntry(entry: Entry): Info['files'][number] {
+  const shown = { path: rawToText(entry.path), type: entry.type, size: 0 }
+  if (entry.type === 'file') return { ...shown, size: entry.size, executable: entry.executable }
+  return entry.type === 'link' ? { ...shown, target: rawToText(entry.target) } : shown
+}
