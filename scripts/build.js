@@ -1,11 +1,19 @@
 // Bundles the source into dist/. One file loads several times faster than the thousand modules behind it.
-import { existsSync } from 'node:fs'
+import { existsSync, readFileSync } from 'node:fs'
 import { build } from 'esbuild'
 
 const entryPoints = {
   index: 'src/index.ts',
   cli: 'src/cli/main.ts',
   'snapshot-worker': 'src/client/snapshot/worker.ts',
+}
+
+/** The status page's files are for the browser, so they are bundled as text. */
+const rawText = {
+  name: 'raw-text',
+  setup(plugin) {
+    plugin.onLoad({ filter: /\/monitor\/page\// }, ({ path }) => ({ contents: readFileSync(path), loader: 'text' }))
+  },
 }
 
 await build({
@@ -22,5 +30,6 @@ await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  plugins: [rawText],
   logLevel: 'warning',
 })

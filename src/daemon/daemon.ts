@@ -30,6 +30,11 @@ export async function startDaemon(settings: Settings, options: DaemonOptions): P
     const parts = await openParts({ db, log, shutdown }, { settings, secret, temporary })
     const services = createServices(parts)
     await startServices(services)
+    if (settings.http.listen) {
+      // Loaded only when it is on, which saves every other daemon its memory and start-up time.
+      const { serveMonitor } = await import('./monitor/serve.ts')
+      await serveMonitor(services, settings.http.listen)
+    }
     await serveControl(services)
     log.info({ peerId: parts.mesh.id, addresses: parts.mesh.addresses }, 'started')
   } catch (error) {

@@ -3,8 +3,9 @@ import type { Logger } from 'pino'
 import { BcastdError, messageOf } from '../content/errors.ts'
 import { withDeadline } from './waiting.ts'
 
-/** A step that takes longer is left behind, so that the later ones still run within the 5 s that stopping may take. */
-const STEP_TIMEOUT_MS = 2000
+/** A step that overruns is left behind, so that the later ones still run. To the store that is no worse than a crash. */
+const BUDGET_MS = 3500
+const LEAST_STEP_MS = 150
 
 /** Undoes what starting did, in reverse order. */
 export class Shutdown {
@@ -45,8 +46,10 @@ export class Shutdown {
   }
 
   async #undoAll(): Promise<void> {
+    const deadline = performance.now() + BUDGET_MS
     for (const { name, undo } of this.#steps.toReversed()) {
-      await withDeadline(undefined, STEP_TIMEOUT_MS, async () => undo()).catch((error: unknown) =>
+      const allowedMs = Math.max(LEAST_STEP_MS, 0.75 * (deadline - performance.now()))
+      await withDeadline(undefined, allowedMs, async () => undo()).catch((error: unknown) =>
         this.#log.warn({ part: name, error: messageOf(error) }, 'a part did not stop cleanly'),
       )
     }

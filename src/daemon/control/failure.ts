@@ -1,7 +1,7 @@
 import type { Failure } from '../../api/types.ts'
 import { BcastdError, type ErrorCode, errnoOf, messageOf } from '../../content/errors.ts'
 
-export const STATUSES: Record<ErrorCode, number> = {
+export const STATUSES = {
   usage: 400,
   forbidden: 403,
   unknown: 404,
@@ -15,7 +15,7 @@ export const STATUSES: Record<ErrorCode, number> = {
   'no-daemon': 503,
   unreachable: 503,
   'no-space': 507,
-}
+} as const satisfies Record<ErrorCode, number>
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof BcastdError) return { error: { code: error.code, message: error.message } }

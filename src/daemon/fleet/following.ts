@@ -28,6 +28,11 @@ export class Following {
     shutdown.defer('followers', () => Promise.all([...this.#followers.values()].map((follower) => follower.idle)))
   }
 
+  /** How many tags point at a version that is not in place yet. */
+  get behind(): number {
+    return [...this.#followers.values()].filter(({ pending }) => pending).length
+  }
+
   /** Set while a followed tag points at this digest and its link has yet to. */
   pending(digest: string): Pending | undefined {
     return [...this.#followers.values()].map(({ pending }) => pending).find((pending) => pending?.digest === digest)

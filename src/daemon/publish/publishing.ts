@@ -1,3 +1,4 @@
+import prettyBytes from 'pretty-bytes'
 import type { PublishSettings } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
@@ -51,7 +52,7 @@ export class Publishing {
     const stored = await store()
     const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal))
     const { name, digest, filename, size, pieces } = broadcast
-    log.info({ name, digest, filename, size, pieces }, 'stored')
+    log.info({ name, digest, filename, size, pieces }, `stored ${name} (${prettyBytes(size, { binary: true })})`)
     try {
       await this.#secure(broadcast, plan, signal)
     } catch (error) {

@@ -1,0 +1,48 @@
+import { Counter, Gauge, Registry } from 'prom-client'
+import { VERSION } from '../../content/version.ts'
+import type { Services } from '../services.ts'
+
+/** Every figure is read when it is scraped, so metrics cost nothing in between. No label holds a user's text. */
+export function createMetrics({ mesh, catalog, store, transfers, following, settings }: Services): Registry {
+  // Not the global registry, which may belong to the program that embeds this node.
+  const registry = new Registry()
+  const registers = [registry]
+  const gauge = (name: string, help: string, read: () => number | boolean) =>
+    new Gauge({
+      name,
+      help,
+      registers,
+      collect() {
+        this.set(Number(read()))
+      },
+    })
+  const counter = (name: string, help: string, read: () => number) =>
+    new Counter({
+      name,
+      help,
+      registers,
+      collect() {
+        this.reset()
+        this.inc(read())
+      },
+    })
+  const count = (test: (digest: string) => unknown) => store.digests().filter(test).length
+  const cpuSeconds = ({ user, system } = process.cpuUsage()) => (user + system) / 1e6
+
+  new Gauge({ name: 'bcastd_info', help: 'Always 1.', labelNames: ['version'], registers }).set({ version: VERSION }, 1)
+  gauge('bcastd_ready', 'Whether the node has joined its cluster.', () => catalog.ready)
+  gauge('bcastd_peers', 'Connected members.', () => mesh.peers().length)
+  gauge('bcastd_broadcasts', 'Live broadcasts in the cluster.', () => catalog.list().length)
+  gauge('bcastd_copies', 'Whole copies on this node.', () => count((digest) => store.holding(digest)?.complete))
+  gauge('bcastd_pinned_copies', 'Pinned copies on this node.', () => count((digest) => store.holding(digest)?.pins[0]))
+  gauge('bcastd_fetches', 'Broadcasts being fetched.', () => count((digest) => transfers.progress(digest)))
+  gauge('bcastd_follows_behind', 'Followed tags whose current version is not in place.', () => following.behind)
+  gauge('bcastd_store_bytes', 'Bytes in the store.', () => store.usedBytes)
+  gauge('bcastd_store_quota_bytes', 'The quota of the store.', () => settings.store.maxSize)
+  gauge('bcastd_unannounced_records', 'Provider records that have yet to go out.', () => mesh.providers.backlog)
+  counter('bcastd_sent_bytes_total', 'Piece traffic sent, as on the wire.', () => transfers.sentBytes)
+  counter('bcastd_received_bytes_total', 'Piece traffic received, as on the wire.', () => transfers.receivedBytes)
+  counter('process_cpu_seconds_total', 'CPU time used.', cpuSeconds)
+  gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss())
+  return registry
+}

@@ -1,0 +1,70 @@
+import { hostname } from 'node:os'
+import { LRUCache } from 'lru-cache'
+import PQueue from 'p-queue'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { MAX_CELLS } from '../fleet/piece-cells.ts'
+import type { Services } from '../services.ts'
+import { listed, peersOf, statusOf } from '../views.ts'
+
+const FRESH_MS = 900
+const MAX_BROADCASTS = 100
+const MAX_NODES = 200
+const MAX_WAITING_SURVEYS = 8
+
+/** What the page shows. However many people look, the cluster sees one survey at a time and two a second at most. */
+export class Snapshots {
+  readonly #services: Services
+  readonly #surveys = new PQueue({ concurrency: 1, interval: 1000, intervalCap: 2 })
+  readonly #overview = new LRUCache<'overview', object>({ max: 1, ttl: FRESH_MS, memoMethod: () => this.#look() })
+  readonly #maps = new LRUCache<string, object, Broadcast>({
+    max: 4 * MAX_WAITING_SURVEYS,
+    ttl: FRESH_MS,
+    fetchMethod: (_digest, _stale, { context }) => this.#survey(context),
+  })
+
+  constructor(services: Services) {
+    this.#services = services
+  }
+
+  overview(): object {
+    return this.#overview.memo('overview')
+  }
+
+  pieceMap(digest: string): Promise<object> {
+    const [broadcast] = this.#services.catalog.named(digest)
+    if (!broadcast) throw new BcastdError('unknown', 'no live broadcast has that digest')
+    return this.#maps.forceFetch(digest, { context: broadcast })
+  }
+
+  #look(): object {
+    const services = this.#services
+    const all = services.catalog.list()
+    const newest = all.slice(-MAX_BROADCASTS).reverse()
+    return {
+      status: { ...statusOf(services), privatePaths: undefined, pid: undefined, host: hostname() },
+      peers: peersOf(services),
+      broadcastCount: all.length,
+      broadcasts: newest.map((broadcast) => listed(services, broadcast)),
+    }
+  }
+
+  async #survey(broadcast: Broadcast): Promise<object> {
+    const { rollouts, shutdown } = this.#services
+    if (this.#surveys.size >= MAX_WAITING_SURVEYS) {
+      throw new BcastdError('unreachable', 'too many broadcasts are being looked at: try again shortly')
+    }
+    const nodes = await this.#surveys.add(() =>
+      rollouts.survey(broadcast, { withCells: true, signal: shutdown.signal }),
+    )
+    const ready = nodes.filter(({ state }) => state === 'ready')
+    // Where not all fit, those that need attention are the ones to show.
+    const shown = nodes.length > MAX_NODES ? [...nodes.filter(({ state }) => state !== 'ready'), ...ready] : nodes
+    return {
+      cellCount: Math.min(broadcast.pieces, MAX_CELLS),
+      nodeCount: nodes.length,
+      readyCount: ready.length,
+      nodes: shown.slice(0, MAX_NODES),
+    }
+  }
+}
