@@ -24,7 +24,10 @@ export interface Destination {
   owner?: { uid: number; gid: number }
 }
 
-export const WRITE_FLAGS = constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW
+/** Opens a file of the draft for `write`. Until it is sealed, it is this user's alone. */
+export function writeInDraft(path: Buffer, write: (fd: number) => void): void {
+  withFile(path, constants.O_WRONLY | constants.O_CREAT | constants.O_NOFOLLOW, write, 0o600)
+}
 
 /** Makes a file what the store expects. Nobody but root can open it for writing afterwards. */
 export function seal(fd: number, { executable }: { executable: boolean }, { owner }: Destination): void {
@@ -48,7 +51,7 @@ export class RunCopier {
     for (const { entry, position, offset, length } of parts) {
       const bytes = this.#buffer.subarray(offset, offset + length)
       readUnchanged(entry, bytes, position)
-      withFile(fsPath(this.#destination.root, entry.path), WRITE_FLAGS, (fd) => {
+      writeInDraft(fsPath(this.#destination.root, entry.path), (fd) => {
         writeFully(fd, bytes, position)
         if (length === entry.size) seal(fd, entry, this.#destination)
       })

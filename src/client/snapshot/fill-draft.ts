@@ -7,11 +7,11 @@ import { HASH_SIZE } from '../../content/limits.ts'
 import { encodeManifest } from '../../content/manifest-codec.ts'
 import type { Entry, FileEntry } from '../../content/manifest.ts'
 import { fsPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
-import { isOutOfSpace, measureRoom, noSpace, pathError, readFully, type Room, withFile, writeFully } from '../disk.ts'
+import { isOutOfSpace, measureRoom, noSpace, pathError, readFully, type Room, writeFully } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
 import { Pace } from '../pace.ts'
 import { copyFiles } from './copy-files.ts'
-import { type Destination, seal, WRITE_FLAGS } from './copy-run.ts'
+import { type Destination, seal, writeInDraft } from './copy-run.ts'
 import type { Source } from './source.ts'
 
 type Draft = Omit<DraftOpened, 'id'>
@@ -44,7 +44,7 @@ async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, opt
   const pieceIds = await copyContent(layout, destination, { ...options, hashesPath: paths.hashes })
   const kind = entries[0]!.type === 'file' ? 'file' : 'directory'
   const manifest = encodeManifest({ kind, name, encoding: '', pieceSize, entries, pieceIds })
-  withFile(Buffer.from(paths.manifest), WRITE_FLAGS, (fd) => {
+  writeInDraft(Buffer.from(paths.manifest), (fd) => {
     writeFully(fd, manifest, 0)
     seal(fd, { executable: false }, destination)
   })
@@ -72,7 +72,7 @@ function handOver(path: Buffer, { owner }: Destination): void {
 }
 
 function sealFile(entry: FileEntry, destination: Destination): void {
-  withFile(fsPath(destination.root, entry.path), WRITE_FLAGS, (fd) => seal(fd, entry, destination))
+  writeInDraft(fsPath(destination.root, entry.path), (fd) => seal(fd, entry, destination))
 }
 
 /** Returns the piece ids. The blocks' hashes go straight to their file: for the largest broadcast they take 2 GiB. */
@@ -81,7 +81,7 @@ async function copyContent(
   destination: Destination,
   { signal, onProgress, hashesPath }: Options & { hashesPath: string },
 ): Promise<Buffer<ArrayBuffer>> {
-  const hashesFile = openSync(hashesPath, 'wx+')
+  const hashesFile = openSync(hashesPath, 'wx+', 0o600)
   try {
     const unsealed = new Set<FileEntry>()
     let copiedBytes = 0

@@ -94,11 +94,12 @@ function errorsWithCause(root: unknown): Set<Error> {
     if (types.isNativeError(parent)) {
       if (Object.hasOwn(parent, 'cause')) errors.add(parent)
       visit(parent.cause)
-    } else if (parent instanceof Map) {
-      for (const key of parent.keys()) visit(key)
-      for (const child of parent.values()) visit(child)
-    } else if (parent instanceof Set) {
-      for (const child of parent) visit(child)
+    } else if (parent instanceof Map || parent instanceof Set) {
+      // Several times faster than an iterator.
+      parent.forEach((child: unknown, key: unknown) => {
+        visit(child)
+        if (key !== child) visit(key)
+      })
     } else {
       for (const child of Object.values(parent)) visit(child)
     }

@@ -38,6 +38,7 @@ export const draftBody = publishBody.extend({ size: count })
 export const fetchBody = z.object({
   only: z.array(z.string().max(4096)).max(1000).optional(),
   pin: z.boolean().optional(),
+  manifestOnly: z.boolean().optional(),
   waitMs: waitMs.optional(),
 })
 export const pushBody = z.object({

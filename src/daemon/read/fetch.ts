@@ -9,12 +9,13 @@ import { untilAborted } from '../waiting.ts'
 export function fetchAndHold(
   { readers, store }: Services,
   broadcast: Broadcast,
-  { only, pin = false, waitMs, signal }: FetchRequest & { signal: AbortSignal },
+  { only, pin = false, manifestOnly, waitMs, signal }: FetchRequest & { signal: AbortSignal },
   report: (event: FetchEvent) => void,
 ): Promise<never> {
   return readers.use(broadcast, { signal, waitMs }, async (lease, signal) => {
     const entries = only?.length ? selectEntries(lease.manifest, only) : undefined
     report({ event: 'start', broadcast: resolved(broadcast), folder: lease.folder })
+    if (manifestOnly) return untilAborted(signal)
     const { fetchedBytes, reusedBytes } = await lease.fetch({
       entries,
       check: pin ? 'stat' : 'hash',
