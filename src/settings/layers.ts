@@ -10,6 +10,7 @@ import { hideSecrets } from './secret.ts'
 
 const PREFIX = 'BCASTD_'
 const variableOf = (key: string): string => PREFIX + key.replace('.', '_').toUpperCase()
+const HEADINGS = KEYS.map((key) => key.split('.')[0]!)
 const VARIABLES = [...KEYS, 'home', 'config', 'secret', 'socket'].map(variableOf)
 
 const refusal = (message: string) => new BcastdError('usage', hideSecrets(message))
@@ -18,7 +19,7 @@ function describeUnknown(path: PropertyKey[], key: string): string {
   if (key === 'secret') return 'the secret is not a setting: put it in BCASTD_SECRET, or in the file secret_file names'
   if (key === 'home') return 'the home is not a setting: choose it with --home or BCASTD_HOME'
   const typed = [...path.filter((part) => typeof part === 'string'), key].join('.')
-  const meant = nearestKey(typed, [...KEYS, ...FOLLOW_KEYS.map((inner) => `follow.${inner}`)])
+  const meant = nearestKey(typed, [...KEYS, ...HEADINGS, ...FOLLOW_KEYS.map((inner) => `follow.${inner}`)])
   const misplaced = typed.endsWith(`.${meant}`) ? ', above the first [heading]' : ''
   return `unknown setting ${JSON.stringify(typed)}: did you mean ${meant}${misplaced}?`
 }
@@ -93,6 +94,7 @@ function parseToml(text: string, file: string): unknown {
 function adviceOn(line: string): string {
   if (/[“”‘’]/.test(line)) return '; replace the curly quotes with straight ones'
   if (line.includes('\u00A0')) return '; replace the no-break space with a plain one'
+  if (/\r./.test(line)) return '; save it with LF or CRLF line ends'
   if (/=\s*[^\s"'[{]/.test(line)) return '; text, sizes and durations need quotes, as in max_size = "10GB"'
   return ''
 }

@@ -1,0 +1,44 @@
+// Readers for what follows a flag. They run before anything is contacted, so a mistake costs nothing.
+import { InvalidArgumentError, Option } from 'commander'
+import { parseDuration } from '../settings/units.ts'
+
+export const REF_HELP = 'REF is a name such as broadcast_3, broadcast_3@DIGEST, a digest or a tag.'
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
+export const duration = (text: string): number => parseDuration(text)
+
+export function wholeNumber(text: string): number {
+  if (/^\d{1,6}$/.test(text)) return Number(text)
+  throw new InvalidArgumentError('Give a whole number.')
+}
+
+/** `95%` or `0.95`. A bare `1` could mean one node, one percent or all, so it is refused. */
+export function share(text: string): number {
+  const value = /^\d+(\.\d+)?%$/.test(text)
+    ? Number.parseFloat(text) / 100
+    : /^\d?\.\d+$/.test(text)
+      ? Number(text)
+      : NaN
+  if (value > 0 && value <= 1) return value
+  throw new InvalidArgumentError('Give a share of the nodes, such as 95%.')
+}
+
+export function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
+  const [, key, value = ''] = /^([^=]+)=(.*)$/.exec(text) ?? []
+  if (key === undefined) throw new InvalidArgumentError('Give KEY=VALUE.')
+  if (Object.hasOwn(earlier, key))
+    throw new InvalidArgumentError('A node must match every --to, so give each key once.')
+  return { ...earlier, [key]: value }
+}
+
+export const onlyOption = (): Option =>
+  new Option('--only <glob>', 'only the files of a directory that match; may be repeated').argParser(repeated)
+
+export const waitOption = (): Option =>
+  new Option('--wait <duration>', 'wait this long for the name or a holder to appear').argParser(duration)
+
+export const temporaryOption = (): Option =>
+  new Option('--bootstrap <address>', 'need no daemon: join through this member for just this command').argParser(
+    repeated,
+  )

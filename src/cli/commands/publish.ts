@@ -1,0 +1,59 @@
+import { checkTag } from '../../content/reference.ts'
+import { duration, temporaryOption, wholeNumber } from '../arguments.ts'
+import type { Context } from '../context.ts'
+import { rolloutSummary } from '../terminal/rollout-table.ts'
+
+interface Flags {
+  tag?: string
+  replicas?: number
+  push?: boolean
+  ttl?: number
+  dereference?: boolean
+  filename?: string
+  bootstrap?: string[]
+}
+
+export function addPublish(context: Context): void {
+  context
+    .command('publish <path>', 'snapshot a file, a directory or - for stdin', {
+      details: 'Prints its new name. Nothing is sent until another node asks.',
+      examples: [
+        'bcastd publish file.bin',
+        'bcastd publish ./model --tag prod --replicas 2 --push',
+        'pg_dump shop | bcastd publish - --filename shop.sql --ttl 2h',
+        'bcastd publish ./model --tag prod --bootstrap 10.0.0.1:4770',
+      ],
+    })
+    .option('--tag <tag>', 'point this tag at it, once its replicas exist', checkTag)
+    .option('--replicas <n>', 'return once this many other nodes keep a pinned copy', wholeNumber)
+    .option('--push', 'then have every node fetch it, and wait until they have')
+    .option('--ttl <duration>', 'destroy it after this long, unless a tag points at it', duration)
+    .option('--dereference', 'copy what links out of the directory point at')
+    .option('--filename <name>', 'what "bcastd get" calls it')
+    .addOption(temporaryOption())
+    .action((path: string, flags: Flags) => publish(context, path, flags))
+}
+
+async function publish(context: Context, path: string, { push, bootstrap, ...options }: Flags): Promise<void> {
+  const { output, signal } = context
+  const cluster = await context.connect({ bootstrap })
+  const draw = await output.progress('publishing')
+  const began = performance.now()
+  const published = await cluster.publish(path === '-' ? process.stdin : path, {
+    ...options,
+    signal,
+    onProgress: ({ copiedBytes, totalBytes }) =>
+      draw?.({
+        heldBytes: copiedBytes,
+        totalBytes,
+        bytesPerSecond: (copiedBytes * 1000) / (performance.now() - began),
+      }),
+    onNotice: (message) => output.notice(message),
+  })
+  // Before the push, so that the name is known even if that fails.
+  output.result(published, () => [published.name])
+  if (!push) return
+  const live = await output.live()
+  const nodes = await cluster.push(published.ref, { signal, onProgress: (event) => live?.rollout(event) })
+  output.notice(rolloutSummary({ broadcast: published, nodes }))
+}

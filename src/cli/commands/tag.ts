@@ -1,0 +1,35 @@
+import type { TagMove } from '../../api/types.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { checkTag } from '../../content/reference.ts'
+import { REF_HELP } from '../arguments.ts'
+import type { Context } from '../context.ts'
+import type { Column } from '../terminal/table.ts'
+import { shortDigest, shortPeer } from '../terminal/text.ts'
+
+const COLUMNS: Column<TagMove>[] = [
+  { title: 'MOVE', cell: ({ sequence }) => sequence, align: 'right' },
+  { title: 'NAME', cell: ({ name }) => name },
+  { title: 'DIGEST', cell: ({ digest }) => shortDigest(digest), spare: 2 },
+  { title: 'BY', cell: ({ movedBy }) => shortPeer(movedBy), spare: 1 },
+  { title: 'AT', cell: ({ movedAt }) => movedAt },
+]
+
+export function addTag(context: Context): void {
+  context
+    .command('tag <tag> [ref]', 'move a tag, or show where it has pointed', {
+      details: `After a move it prints the name that the tag now means. ${REF_HELP}`,
+      examples: ['bcastd tag prod broadcast_3', 'bcastd tag prod --rollback', 'bcastd tag prod'],
+    })
+    .option('--rollback', 'point it at its previous broadcast')
+    .action(async (tag: string, ref: string | undefined, { rollback }: { rollback?: boolean }) => {
+      const { output, signal } = context
+      if (rollback && ref !== undefined) throw new BcastdError('usage', 'give a broadcast or --rollback, not both')
+      checkTag(tag)
+      const cluster = await context.connect()
+      if (!rollback && ref === undefined) {
+        return output.list(await cluster.history(tag, { signal }), COLUMNS, `${tag} has never been set`)
+      }
+      const move = await (ref === undefined ? cluster.rollback(tag, { signal }) : cluster.tag(tag, ref, { signal }))
+      output.result(move, () => [move.name])
+    })
+}

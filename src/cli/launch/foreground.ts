@@ -1,0 +1,30 @@
+import { connect } from '../../client/connect.ts'
+import { loadSettings, type SettingsInput } from '../../settings/load.ts'
+import type { Context } from '../context.ts'
+import { failureOf } from '../output.ts'
+import type { Report } from './detached.ts'
+import { howToJoin } from './how-to-join.ts'
+
+/** Does nothing unless `start --detach` launched this process and still waits. */
+const tellLauncher = (report: Report): Promise<void> =>
+  new Promise((resolve) => (process.connected ? process.send?.(report, () => resolve()) : resolve()))
+
+export async function runInForeground({ output, signal }: Context, given: SettingsInput): Promise<void> {
+  try {
+    const settings = loadSettings(given)
+    const { serve } = await import('../../serve.ts')
+    await serve(settings, {
+      signal,
+      async onStarted() {
+        if (process.connected) return tellLauncher({ started: true })
+        const cluster = await connect({ home: settings.home })
+        const status = await cluster.status().finally(() => cluster.close())
+        // Not on standard error, where the log is and a collector expects nothing else.
+        output.result(status, () => [status.addresses[0] ?? '', ...howToJoin(status, settings)])
+      },
+    })
+  } catch (error) {
+    await tellLauncher({ error: failureOf(error) })
+    throw error
+  }
+}

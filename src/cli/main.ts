@@ -1,0 +1,39 @@
+import { CommanderError } from 'commander'
+import { BcastdError, EXIT_CODES } from '../content/errors.ts'
+import { Interrupted, watchInterrupts } from './interrupts.ts'
+import { Output } from './output.ts'
+import { createProgram } from './program.ts'
+
+// Read before parsing, so that a mistake in the arguments is reported as JSON too.
+const output = new Output({ json: process.argv.includes('--json') })
+const signal = watchInterrupts()
+const context = createProgram(output, signal)
+const { program } = context
+
+async function report(error: unknown): Promise<number> {
+  if (error instanceof Interrupted) return error.exitCode
+  if (!(error instanceof CommanderError)) return output.fail(error)
+  if (error.exitCode === 0) return 0
+  // With no command at all, the help has been shown.
+  if (error.code === 'commander.help') return EXIT_CODES.usage
+  const { hideSecrets } = await import('../settings/secret.ts')
+  const mistake = error.message.replace(/^error: /, '').replaceAll('\n', ' ')
+  const command = program.commands.find((known) => known.name() === program.args[0])
+  const help = ['bcastd', command?.name(), '--help'].filter(Boolean).join(' ')
+  return output.fail(new BcastdError('usage', `${hideSecrets(mistake)} (see "${help}")`))
+}
+
+async function run(): Promise<number> {
+  try {
+    await program.parseAsync()
+    const failure = await new Promise<Error | null | undefined>((resolve) => process.stdout.write('', resolve))
+    if (failure) throw failure
+    return 0
+  } catch (error) {
+    return await report(signal.aborted ? signal.reason : error)
+  } finally {
+    await context.close()
+  }
+}
+
+process.exit(await run())

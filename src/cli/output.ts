@@ -1,0 +1,71 @@
+import type { Failure } from '../api/types.ts'
+import { BcastdError, errnoOf, EXIT_CODES, messageOf } from '../content/errors.ts'
+import type { LiveArea } from './terminal/live.ts'
+import type { Measured } from './terminal/progress-line.ts'
+import { type Column, table } from './terminal/table.ts'
+import { isTerminal, paint, printable } from './terminal/text.ts'
+
+export function failureOf(error: unknown): Failure['error'] {
+  const fallback = errnoOf(error) === 'ENOSPC' ? 'no-space' : 'failed'
+  return { code: error instanceof BcastdError ? error.code : fallback, message: messageOf(error) }
+}
+
+/** Results go to standard output, and everything else to standard error. */
+export class Output {
+  readonly json: boolean
+  #live?: LiveArea
+  #hasResult = false
+
+  constructor({ json }: { json: boolean }) {
+    this.json = json
+  }
+
+  /** `lines` is the form for people. Whoever builds it makes other people's text printable. */
+  result(value: unknown, lines: () => string[]): void {
+    this.#live?.clear()
+    this.#hasResult = true
+    const text = this.json ? [JSON.stringify(value)] : lines()
+    if (text.length > 0) process.stdout.write(`${text.join('\n')}\n`)
+  }
+
+  /** A table, or a notice where it would be empty. */
+  list<Row>(rows: Row[], columns: Column<Row>[], whenEmpty: string): void {
+    this.result(rows, () => (rows.length > 0 ? table(columns, rows) : []))
+    if (rows.length === 0 && !this.json) this.notice(whenEmpty)
+  }
+
+  /** A script needs the path as it is. A terminal must not obey what a publisher put in a file's name. */
+  path(value: { path: string }): void {
+    this.result(value, () => [process.stdout.isTTY ? printable(value.path) : value.path])
+  }
+
+  notice(...lines: string[]): void {
+    this.#live?.clear()
+    process.stderr.write(`${lines.map(printable).join('\n')}\n`)
+  }
+
+  /** Undefined unless a person is watching. */
+  async live(): Promise<LiveArea | undefined> {
+    if (isTerminal(process.stderr)) this.#live ??= new (await import('./terminal/live.ts')).LiveArea()
+    return this.#live
+  }
+
+  /** What to call to draw a progress bar, if a person is watching. */
+  async progress(label: string): Promise<((progress: Measured) => void) | undefined> {
+    const live = await this.live()
+    return live && ((progress) => live.progress(label, progress))
+  }
+
+  /** Returns the exit code. Standard output never carries more than one JSON document. */
+  fail(error: unknown): number {
+    const failure = failureOf(error)
+    this.#live?.clear()
+    if (this.json && !this.#hasResult) process.stdout.write(`${JSON.stringify({ error: failure } satisfies Failure)}\n`)
+    process.stderr.write(`${paint('bcastd:', 'red', process.stderr)} ${printable(failure.message)}\n`)
+    return EXIT_CODES[failure.code]
+  }
+
+  close(): void {
+    this.#live?.clear()
+  }
+}

@@ -1,0 +1,42 @@
+import prettyBytes from 'pretty-bytes'
+import type { Listed } from '../../api/types.ts'
+
+/** Control characters, line separators, and the marks that reorder text. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
+
+const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 }
+export type Colour = keyof typeof COLOURS
+
+/** Names and messages come from other people, and must not be able to drive the terminal. */
+export const printable = (text: string): string =>
+  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
+
+export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb'
+
+export function paint(text: string, colour: Colour | undefined, stream: NodeJS.WriteStream): string {
+  return colour && isTerminal(stream) && !process.env.NO_COLOR ? `\u001B[${COLOURS[colour]}m${text}\u001B[0m` : text
+}
+
+export const size = (bytes: number): string => prettyBytes(Math.round(bytes), { binary: true })
+export const rate = (bytesPerSecond: number): string => `${size(bytesPerSecond)}/s`
+export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`
+export const pairs = (labels: Record<string, string>): string =>
+  Object.entries(labels)
+    .map((pair) => pair.join('='))
+    .join(',')
+
+export const shortDigest = (digest: string): string => digest.slice(0, 12)
+/** All peer ids start alike. */
+export const shortPeer = (peerId: string): string => peerId.slice(-8)
+export const withoutPeerId = (address: string): string => address.replace(/\/p2p\/.*/, '')
+
+/** Rounds down, so that 100% means done. */
+export const percent = (share: number): string => `${Math.floor(share * 100)}%`
+
+export const heldShare = (broadcast: Listed): string =>
+  percent(broadcast.held ? 1 : Math.min(0.99, broadcast.heldBytes / (broadcast.size || 1)))
+
+export function bar(share: number, width: number): string {
+  const filled = Math.floor(Math.min(1, share) * width)
+  return '█'.repeat(filled) + '░'.repeat(width - filled)
+}
