@@ -8,7 +8,15 @@ import type { Ledger } from './ledger.ts'
 import { exactly, lookUp, unknownTagError } from './lookup.ts'
 import type { Network } from './network.ts'
 import type { Numbering } from './numbering.ts'
-import { type Broadcast, createRecord, type Facts, isSameTarget, type Statement, type Target } from './record.ts'
+import {
+  type Broadcast,
+  type CatalogRecord,
+  createRecord,
+  type Facts,
+  isSameTarget,
+  type Statement,
+  type Target,
+} from './record.ts'
 import { type Signer, signerOf } from './signature.ts'
 import type { CatalogState } from './state.ts'
 import { waitAtMost } from './wait-at-most.ts'
@@ -24,6 +32,14 @@ interface Dependencies {
   inquiries: Inquiries
   gossip: Gossip
   settled: Promise<void>
+}
+
+interface Distribution {
+  key: string
+  keepers: string[] | undefined
+  /** This node's own write. */
+  synced: Promise<void>
+  signal: AbortSignal
 }
 
 /** Makes this node's records. Each is synced here and on a majority of its keepers before the call returns. */
@@ -95,26 +111,30 @@ export class Author {
   }
 
   async #commit(statement: Statement, signal: AbortSignal, keepers?: string[]): Promise<void> {
-    const { network, ledger, gossip } = this.#deps
     signal.throwIfAborted()
     const record = createRecord(statement, this.#sign, Date.now())
-    const synced = ledger.add([record], { sync: true })
-    const entrusted = new Set<string>()
+    const key = statement.type === 'move' ? statement.tag : nameOf(statement.number)
+    const synced = this.#deps.ledger.add([record], { sync: true })
+    try {
+      await Promise.all([synced, this.#distribute(record, { key, keepers, synced, signal })])
+    } catch (cause) {
+      if (!(cause instanceof BcastdError)) throw cause
+      const outcome = `${key} has changed on this node, but its keepers have not confirmed that`
+      throw new BcastdError(cause.code, `${outcome}: ${cause.message}`, { cause })
+    }
+  }
+
+  async #distribute(record: CatalogRecord, { key, keepers: found, synced, signal }: Distribution): Promise<void> {
+    const { network, gossip } = this.#deps
+    const keepers = found ?? (await this.#deps.keepers.find(key, signal))
     const ask = async (keeper: string): Promise<true> => {
-      entrusted.add(keeper)
       await (keeper === network.id ? synced : gossip.entrust(keeper, record))
       return true
     }
-    const key = statement.type === 'move' ? statement.tag : nameOf(statement.number)
-    try {
-      await Promise.all([synced, this.#deps.keepers.poll({ key, keepers, ask, majority: true }, signal)])
-    } catch (cause) {
-      if (!(cause instanceof BcastdError)) throw cause
-      const outcome = `${key} has changed on this node, but no other has confirmed it yet`
-      throw new BcastdError(cause.code, `${outcome}: ${cause.message}`, { cause })
-    } finally {
-      gossip.spread(record, entrusted)
-    }
+    const kept = this.#deps.keepers.poll({ key, keepers, ask, majority: true }, signal)
+    // While the keepers sync, so that the others have most likely heard by the time the caller does.
+    gossip.spread(record, keepers)
+    await kept
   }
 
   async #refreshTag(tag: string, signal: AbortSignal): Promise<void> {

@@ -51,9 +51,9 @@ export class Gossip {
   }
 
   /** Sends this node's new record to the neighbours that were not entrusted with it. */
-  spread(record: CatalogRecord, entrusted: ReadonlySet<string>): void {
+  spread(record: CatalogRecord, entrusted: string[]): void {
     for (const { id } of this.#deps.network.peers()) {
-      if (!entrusted.has(id)) this.#post(id, { records: [record.bytes], ids: [] })
+      if (!entrusted.includes(id)) this.#post(id, { records: [record.bytes], ids: [] })
     }
   }
 
