@@ -52,10 +52,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   #ready = false
 
   /** Call it before the network starts, so that no peer finds the catalog's handlers missing. */
-  static async open(
-    { db, network, log }: { db: Database; network: Network; log: Logger },
-    _options?: { temporary: boolean },
-  ): Promise<Catalog> {
+  static async open({ db, network, log }: { db: Database; network: Network; log: Logger }): Promise<Catalog> {
     const shelf = await openShelf(db)
     const ledger = new Ledger({ shelf, log })
     const grants = new Grants({ shelf, ledger, log })

@@ -37,7 +37,7 @@ export async function openParts(
   shutdown.defer('mesh', () => mesh.stop())
   const calls = new Calls(mesh)
 
-  const catalog = await Catalog.open({ db, network: mesh, log }, { temporary })
+  const catalog = await Catalog.open({ db, network: mesh, log })
   shutdown.defer('catalog', () => catalog.stop())
 
   const otherCopies = new OtherCopies({ mesh, calls, catalog })

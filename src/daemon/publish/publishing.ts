@@ -36,6 +36,7 @@ export class Publishing {
       )
     }
     await requireReady(this.#deps, signal)
+    this.#deps.catalog.checkRoom()
     const wanted = settings.replicas ?? (temporary ? TEMPORARY_REPLICAS : 0)
     if (wanted === 0) return { ...settings, replicas: 0 }
 
