@@ -1,4 +1,4 @@
-import { peerIdFromString } from '@libp2p/peer-id'
+import { placePeer } from './membership/keyspace.ts'
 import type { Contact } from './types.ts'
 
 const MAX_ADDRESSES = 8
@@ -6,7 +6,7 @@ const MAX_ADDRESSES = 8
 export const MAX_CONTACTS = 64
 
 const TCP_ADDRESS = /^\/(?:ip4|ip6|dns|dns4|dns6)\/[\w.:-]{1,253}\/tcp\/\d{1,5}(?=$|\/p2p\/)/
-const PEER_ID_LENGTH = 52
+const ED25519_PEER_ID = /^12D3KooW\w{44}$/
 
 /** `address` without its peer id, or undefined if it is not a TCP multiaddr. */
 export const bareAddress = (address: string): string | undefined => TCP_ADDRESS.exec(address)?.[0]
@@ -20,9 +20,10 @@ export function contactOf(id: string, addresses: string[]): Contact {
   return { id, addresses: [...bare].slice(0, MAX_ADDRESSES).map((address) => `${address}/p2p/${id}`) }
 }
 
+/** Placing an id parses it, and is cached. */
 export function isPeerId(id: string): boolean {
   try {
-    return id.length === PEER_ID_LENGTH && peerIdFromString(id).type === 'Ed25519'
+    return ED25519_PEER_ID.test(id) && placePeer(id).id === id
   } catch {
     return false
   }

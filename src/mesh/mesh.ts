@@ -158,7 +158,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return this.#joiner.waitingFor
   }
 
-  /** Resolves once it has met a member, or has tried every bootstrap address and remembered peer once. */
+  /** Resolves once it has met a member, or has given each bootstrap address and remembered peer its chance. */
   get rejoined(): Promise<void> {
     return this.#joiner.rejoined
   }

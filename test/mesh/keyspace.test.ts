@@ -27,7 +27,7 @@ test('a node chooses few, yet has a way towards any key that lies beyond its nei
     fc.property(cluster(500), position, ([self, ...others], key) => {
       const bits = neighbourhoodBits(self.position, others)
       const chosen = chooseNeighbours(self.position, others)
-      expect(chosen.length).toBeLessThanOrEqual(NEIGHBOURHOOD_SIZE + 3 * bits)
+      expect(chosen.length).toBeLessThanOrEqual(NEIGHBOURHOOD_SIZE + 2 * bits)
       const isNearer = (node: typeof self) => distance(node.position, key) < distance(self.position, key)
       expect(chosen.some(isNearer)).toBe(others.some(isNearer))
     }),

@@ -1,7 +1,7 @@
 import type { Connection, Stream } from '@libp2p/interface'
 import { BcastdError } from '../../content/errors.ts'
 import { DUPLICATE_IDENTITY } from '../transport/handshake.ts'
-import { MAX_STREAMS, type Node } from '../transport/node.ts'
+import { HANDSHAKE_MS, MAX_STREAMS, type Node } from '../transport/node.ts'
 import type { Handler } from '../types.ts'
 import { decodeHello, encodeHello, type Introduction } from './hello.ts'
 import { TICK_MS } from './liveness.ts'
@@ -9,7 +9,6 @@ import type { Roster } from './roster.ts'
 import { Session } from './session.ts'
 
 export const CONTROL_PROTOCOL = '/bcastd/control/1'
-const HELLO_MS = 15_000
 
 type StreamHandler = (stream: Stream, peerId: string) => unknown
 
@@ -70,7 +69,7 @@ export class Sessions {
   #expectHello(connection: Connection): void {
     const admission = Promise.withResolvers<void>()
     this.#admissions.set(connection, admission)
-    const timer = setTimeout(() => admission.reject(new Error('it did not say hello')), HELLO_MS).unref()
+    const timer = setTimeout(() => admission.reject(new Error('it did not say hello')), HANDSHAKE_MS).unref()
     admission.promise
       .catch((error: Error) => setImmediate(() => connection.abort(error)))
       .finally(() => clearTimeout(timer))

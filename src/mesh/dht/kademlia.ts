@@ -1,6 +1,7 @@
 import type { PeerId, PeerInfo } from '@libp2p/interface'
 import { peerIdFromString } from '@libp2p/peer-id'
 import { multiaddr } from '@multiformats/multiaddr'
+import { LRUCache } from 'lru-cache'
 import { CID } from 'multiformats/cid'
 import * as raw from 'multiformats/codecs/raw'
 import * as Digest from 'multiformats/hashes/digest'
@@ -38,6 +39,8 @@ export class Kademlia {
   readonly #internals: Internals
   /** A query that finds k records here, however stale, gives those and asks nobody. These are shown none. */
   readonly #askedOfOthers = new WeakSet<CID>()
+  /** The addresses last written to the peer store. A write costs far more than a record. */
+  readonly #learnt = new LRUCache<string, string>({ max: 1024 })
 
   constructor({ node, roster, log }: { node: Node; roster: Roster; log: Logger }) {
     this.#node = node
@@ -82,9 +85,11 @@ export class Kademlia {
     }
     this.#askedOfOthers.add(cid)
     for await (const event of this.#node.services.dht.findProviders(cid, { signal })) {
-      if (event.name !== 'PROVIDER') continue
+      if (event.name !== 'PEER_RESPONSE') continue
+      // The query would end at the k-th provider, dead or alive. It goes on if they are taken out before it counts.
+      const providers = event.providers.splice(0)
       // Others may still list this node for what it has dropped.
-      yield* event.providers.filter(({ id }) => !id.equals(this.#node.peerId))
+      yield* providers.filter(({ id }) => !id.equals(this.#node.peerId))
     }
   }
 
@@ -94,7 +99,9 @@ export class Kademlia {
 
   async #learn({ id, addresses }: Contact): Promise<PeerId> {
     const peerId = peerIdFromString(id)
+    if (this.#learnt.get(id) === addresses.join()) return peerId
     await this.#node.peerStore.patch(peerId, { multiaddrs: addresses.map((address) => multiaddr(address)) })
+    this.#learnt.set(id, addresses.join())
     return peerId
   }
 }

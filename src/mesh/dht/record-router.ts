@@ -5,7 +5,7 @@ import { checkContacts } from '../contacts.ts'
 import { EMPTY } from '../control/channel.ts'
 import type { Session } from '../control/session.ts'
 import type { Sessions } from '../control/sessions.ts'
-import { nearestFirst, placePeer, positionOf } from '../membership/keyspace.ts'
+import { nearestFirst, placePeer, positionOf, sharedBits } from '../membership/keyspace.ts'
 import type { Neighbours } from '../membership/neighbours.ts'
 import { RECORD_COPIES } from '../transport/node.ts'
 import type { Contact } from '../types.ts'
@@ -46,12 +46,17 @@ export class RecordRouter {
   async place(provider: Contact, ids: string[]): Promise<void> {
     const view = this.#deps.neighbours.view()
     const candidates = [this.#self, ...view.live.filter(({ session }) => session)]
+    const bucketHops = new Map<number, Session | undefined>()
     const toRoute = new Map<Session, string[]>()
     /** No session means this node. */
     const toKeep = new Map<Session | undefined, string[]>()
     for (const id of ids) {
       const position = positionOf(keyOf(id).bytes)
-      const [hop] = view.hops(position)
+      const hops = view.hops(position)
+      // Records for one bucket travel together, which makes for fewer and larger messages further on.
+      const bucket = sharedBits(this.#self.position, position)
+      const hop = hops.find((session) => session === bucketHops.get(bucket)) ?? hops[0]
+      bucketHops.set(bucket, hop)
       if (hop) append(toRoute, hop, id)
       const keepers = hop ? [] : nearestFirst(candidates, position).slice(0, RECORD_COPIES)
       for (const keeper of keepers) if (keeper.id !== provider.id) append(toKeep, keeper.session, id)

@@ -16,6 +16,8 @@ const FIRST_PAUSE_MS = 100
 /** The longest pause between rounds while the node is alone or has lately lost a peer, and the longest otherwise. */
 const EAGER_PAUSE_MS = 3000
 const CALM_PAUSE_MS = 30_000
+/** A frozen node can hold a round up for much longer than this. */
+const FIRST_ROUND_MS = 5000
 const PARALLEL_DIALS = 8
 /** A node with peers tries only this many bootstrap addresses in a round, and as many absent peers. */
 const SAMPLE = 4
@@ -59,6 +61,7 @@ export class Joiner {
   }
 
   start(): void {
+    setTimeout(this.#rejoined.resolve, FIRST_ROUND_MS).unref()
     void this.#run()
   }
 

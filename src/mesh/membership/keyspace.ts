@@ -6,7 +6,7 @@ import { LRUCache } from 'lru-cache'
 /** A node connects to every other node of its neighbourhood, and the neighbourhood has at most this many others. */
 export const NEIGHBOURHOOD_SIZE = 20
 /** Connections into each bucket beyond the neighbourhood. */
-const BUCKET_SIZE = 3
+const BUCKET_SIZE = 2
 const POSITION_BITS = 32
 
 export interface Placed {
@@ -52,6 +52,9 @@ export function chooseNeighbours<T extends Placed>(self: number, others: T[]): T
     return bucket >= bits || earlier < BUCKET_SIZE
   })
 }
+
+/** True for exactly one of any two nodes, and for about half of a node's peers. */
+export const dialsFirst = (self: number, other: number): boolean => self < other === (distance(self, other) % 2 === 0)
 
 export const shuffled = <T>(items: Iterable<T>): T[] =>
   [...items]

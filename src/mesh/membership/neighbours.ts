@@ -7,10 +7,12 @@ import type { Ending } from '../control/session.ts'
 import type { Sessions } from '../control/sessions.ts'
 import type { Contact } from '../types.ts'
 import { Contacts } from '../wire.generated.ts'
-import { chooseNeighbours, nearestFirst, placePeer, shuffled, type Placed } from './keyspace.ts'
+import { chooseNeighbours, dialsFirst, nearestFirst, placePeer, shuffled, type Placed } from './keyspace.ts'
 import { View, type Member } from './view.ts'
 
 const TEND_MS = 5000
+/** A newcomer that we hear of is probably dialling us already. This gives it time. */
+const SETTLE_MS = 500
 /** Few, so that what each new peer tells us improves the choice of the next. */
 const PARALLEL_DIALS = 4
 const TEMPORARY_NODE_PEERS = 4
@@ -38,6 +40,7 @@ export class Neighbours {
   readonly #lost = new LRUCache<string, true>({ max: 256, ttl: LATELY_MS })
   #listChanged = false
   #timer: NodeJS.Timeout | undefined
+  #settling: NodeJS.Timeout | undefined
 
   constructor(deps: Dependencies, { id, temporary }: { id: string; temporary: boolean }) {
     this.#deps = deps
@@ -48,7 +51,7 @@ export class Neighbours {
     deps.sessions.onRequest('neighbours', (body, from) => {
       const presence = deps.roster.get(from)
       if (presence) presence.neighbours = checkContacts(Contacts.decode(body).contacts)
-      this.#fill()
+      this.#fillSoon()
       return EMPTY
     })
   }
@@ -59,6 +62,7 @@ export class Neighbours {
 
   stop(): void {
     clearInterval(this.#timer)
+    clearTimeout(this.#settling)
     this.#timer = undefined
   }
 
@@ -67,9 +71,11 @@ export class Neighbours {
     return [...this.#lost.keys()]
   }
 
-  /** The connected members, as told to peers. */
+  /** The connected members that answer, as told to peers. */
   list(): Contact[] {
-    const members = this.#deps.roster.members().map(({ contact }) => toMember(contact))
+    const members = this.#deps.roster
+      .members()
+      .flatMap(({ contact, session }) => (session.isMute ? [] : toMember(contact)))
     return nearestFirst(members, this.#self.position).slice(0, MAX_CONTACTS)
   }
 
@@ -97,13 +103,15 @@ export class Neighbours {
     return this.#temporary ? ranked.slice(0, TEMPORARY_NODE_PEERS) : chooseNeighbours(this.#self.position, ranked)
   }
 
-  #joined({ contact, peer, session }: Presence): void {
+  #joined({ contact, peer, session, neighbours }: Presence): void {
     this.#shunned.delete(peer.id)
     this.#lost.delete(peer.id)
-    this.#deps.dialer.note([contact])
-    this.#listChanged ||= !peer.temporary
+    // Peers rely on us to know our own neighbourhood. A link to a far node is no news.
+    this.#listChanged ||= !peer.temporary && this.view().covers(placePeer(peer.id).position)
+    this.#deps.dialer.note([contact, ...neighbours])
+    if (session.connection.direction === 'inbound') return this.#fillSoon()
     // Our hello left a round trip ago. With a fresh list, the later of any two of our peers hears of the earlier.
-    if (session.connection.direction === 'outbound') session.tell('neighbours', this.#encodeList())
+    session.tell('neighbours', this.#encodeList())
     this.#fill()
   }
 
@@ -113,6 +121,10 @@ export class Neighbours {
     if (ending === 'lost') this.#lost.set(peer.id, true)
     this.#listChanged = true
     this.#fill()
+  }
+
+  #fillSoon(): void {
+    if (this.#timer) this.#settling ??= setTimeout(() => this.#fill(), SETTLE_MS)
   }
 
   #tend(): void {
@@ -126,20 +138,27 @@ export class Neighbours {
   }
 
   #fill(): void {
+    clearTimeout(this.#settling)
+    this.#settling = undefined
     if (this.#timer === undefined) return
-    const { dialer } = this.#deps
-    dialer.note(this.#known())
+    this.#deps.dialer.note(this.#known())
     const missing = this.#wanted().filter(({ id, session }) => !session && !this.#dialling.has(id))
-    for (const member of nearestFirst(missing, this.#self.position).slice(0, PARALLEL_DIALS - this.#dialling.size)) {
-      this.#dialling.add(member.id)
-      void dialer
-        .connect(member)
-        .catch(() => this.#shunned.set(member.id, true))
-        .finally(() => {
-          this.#dialling.delete(member.id)
-          this.#fill()
-        })
+    const { position } = this.#self
+    const inOrder = nearestFirst(missing, position)
+    for (const member of inOrder) {
+      if (this.#dialling.size < PARALLEL_DIALS && dialsFirst(position, member.position)) void this.#dial(member)
     }
+    // The others may be about to dial us, so they come last and slowly.
+    for (const member of inOrder.reverse()) {
+      if (this.#dialling.size < PARALLEL_DIALS / 2 && !this.#dialling.has(member.id)) void this.#dial(member)
+    }
+  }
+
+  async #dial(member: Member): Promise<void> {
+    this.#dialling.add(member.id)
+    await this.#deps.dialer.connect(member).catch(() => this.#shunned.set(member.id, true))
+    this.#dialling.delete(member.id)
+    this.#fill()
   }
 
   #trim(): void {

@@ -1,7 +1,7 @@
 import '../polyfills.ts'
 import { yamux } from '@chainsafe/libp2p-yamux'
 import { identify } from '@libp2p/identify'
-import type { Libp2p, Listener, PrivateKey } from '@libp2p/interface'
+import type { Libp2p, Listener, PrivateKey, Startable } from '@libp2p/interface'
 import { kadDHT, passthroughMapper, type KadDHT } from '@libp2p/kad-dht'
 import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
@@ -18,6 +18,10 @@ export const RECORD_COPIES = 5
 const STREAM_WINDOW = 16 * MIB
 /** A burst may go this high. Idle connections are trimmed to far fewer. */
 const MAX_CONNECTIONS = 512
+/** The kernel accepts a connection even for a busy node, so an address that takes longer leads nowhere. */
+const CONNECT_MS = 4000
+/** Generous: when a fleet starts, a handshake that is given up on costs the bootstrap node a second one. */
+export const HANDSHAKE_MS = 20_000
 export const MAX_STREAMS = 1000
 /** The longest delay that a timer takes. */
 export const NEVER_MS = 2 ** 31 - 1
@@ -38,12 +42,13 @@ export async function createLibp2pNode(
   options: NodeOptions,
 ): Promise<Node> {
   const socketOptions = { noDelay: true, highWaterMark: MIB }
+  const dialOpts = { ...socketOptions, timeout: CONNECT_MS }
   const node = await createLibp2p({
     start: false,
     privateKey: options.privateKey,
     datastore,
     addresses: { announceFilter: () => addresses.announced.map((address) => multiaddr(address)) },
-    transports: [tcp({ dialOpts: socketOptions, listenOpts: socketOptions, backlog: MAX_CONNECTIONS })],
+    transports: [tcp({ dialOpts, listenOpts: socketOptions, backlog: MAX_CONNECTIONS })],
     connectionEncrypters: [clusterNoise(options.secret, options.instance)],
     streamMuxers: [
       yamux({
@@ -65,8 +70,11 @@ export async function createLibp2pNode(
       inboundConnectionThreshold: MAX_CONNECTIONS,
       // Addresses come best first already.
       addressSorter: () => 0,
-      addressDialTimeout: 5000,
-      dialTimeout: 20_000,
+      addressDialTimeout: HANDSHAKE_MS,
+      inboundUpgradeTimeout: HANDSHAKE_MS,
+      inboundStreamProtocolNegotiationTimeout: HANDSHAKE_MS,
+      outboundStreamProtocolNegotiationTimeout: HANDSHAKE_MS,
+      dialTimeout: 2 * HANDSHAKE_MS,
     },
     // Kademlia cannot answer for a record whose provider's addresses have expired.
     peerStore: { maxAddressAge: Infinity },
@@ -87,6 +95,12 @@ export async function createLibp2pNode(
         initialQuerySelfInterval: NEVER_MS,
         networkDialTimeout: { minTimeout: 3000, maxTimeout: 3000 },
         reprovide: { validity: options.recordLifetimeMs, interval: Math.min(options.recordLifetimeMs / 4, NEVER_MS) },
+      }),
+      // Closing a listener starts a timer that libp2p never clears, and that would keep the process alive.
+      timers: ({ addressManager }: { addressManager: unknown }) => ({
+        start() {},
+        stop() {},
+        afterStop: () => (addressManager as { _updatePeerStoreAddresses: Startable })._updatePeerStoreAddresses.stop(),
       }),
       listeners: (components: { transportManager: { getListeners(): Listener[] } }) => () =>
         components.transportManager.getListeners(),
