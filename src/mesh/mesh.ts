@@ -176,7 +176,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return (await this.#reach(contact, signal)).peer
   }
 
-  /** Hangs up on a peer that sent what no working node would. */
+  /** Hangs up on a peer that sent what no working node would, and refuses it for a while. */
   drop(peerId: string, reason: string): void {
     this.#roster.expel(peerId, reason)
   }

@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events'
+import { LRUCache } from 'lru-cache'
 import type { Logger } from 'pino'
 import { EMPTY } from './channel.ts'
 import type { Greeting } from './hello.ts'
@@ -7,6 +8,7 @@ import type { Ending, Session } from './session.ts'
 /** Two nodes that dial each other at once get two connections. Both stay, since either may be in use already. */
 const MAX_SESSIONS_PER_PEER = 4
 const PROOF_OF_LIFE_MS = 5000
+const BAN_MS = 30_000
 
 /** A connected peer. */
 export interface Presence extends Greeting {
@@ -20,6 +22,7 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
   readonly #log: Logger
   readonly #present = new Map<string, Presence>()
   readonly #copied = new WeakSet<Presence>()
+  readonly #banned = new LRUCache<string, true>({ max: 1024, ttl: BAN_MS })
 
   constructor({ log }: { log: Logger }) {
     super()
@@ -50,7 +53,7 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
       }
     }
     const known = this.get(id)
-    if (known && known.spares.length + 1 >= MAX_SESSIONS_PER_PEER) {
+    if (this.#banned.has(id) || (known && known.spares.length + 1 >= MAX_SESSIONS_PER_PEER)) {
       await session.leave('crowded')
       return false
     }
@@ -69,6 +72,7 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
     const presence = this.get(peerId)
     if (!presence) return
     this.#log.warn({ peer: peerId }, `dropped a peer: ${reason}`)
+    this.#banned.set(peerId, true)
     for (const session of [presence.session, ...presence.spares]) session.drop()
   }
 
