@@ -100,6 +100,13 @@ describe('refusing', () => {
     await expect(snapshot(dir, 'tree')).rejects.toMatchObject(refusal(/tree\/a\\nb" is a FIFO/))
   })
 
+  test.skipIf(process.getuid?.() === 0)('an unreadable file', async () => {
+    await using dir = await scratch()
+    await writeTree(dir.join('tree'), { locked: 'x' })
+    fs.chmodSync(dir.join('tree/locked'), 0)
+    await expect(snapshot(dir, 'tree')).rejects.toMatchObject(refusal(/tree\/locked": permission denied/))
+  })
+
   test('more than 4 TiB, before anything is copied', async () => {
     await using dir = await scratch()
     fs.writeFileSync(dir.join('file'), '')

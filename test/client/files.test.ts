@@ -1,0 +1,222 @@
+import { execFileSync } from 'node:child_process'
+import fs from 'node:fs'
+import { readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { buffer } from 'node:stream/consumers'
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
+import { DEFAULT_PIECE_SIZE, MIB } from '../../src/content/limits.ts'
+import type { Cluster } from '../../src/index.ts'
+import { startCluster, type TestCluster } from '../support/cluster.ts'
+import { AWKWARD_SIZES, fingerprint, readTree, sample, scratch, type Tree, writeTree } from '../support/samples.ts'
+
+let cluster: TestCluster
+let origin: Cluster
+let receiver: Cluster
+beforeAll(async () => {
+  cluster = await startCluster(2)
+  origin = await cluster.nodes[0]!.client()
+  receiver = await cluster.nodes[1]!.client()
+})
+afterAll(() => cluster[Symbol.asyncDispose]())
+
+async function publishTree(tree: Tree): Promise<string> {
+  await using dir = await scratch()
+  return (await origin.publish(await writeTree(dir.join('model'), tree))).name
+}
+
+const publishFile = async (content: string | Buffer) =>
+  (await origin.publish(Buffer.from(content), { filename: 'file' })).name
+const received = async () => (await receiver.status()).receivedBytes
+const IN_THE_WAY = { code: 'path' }
+
+describe('what arrives', () => {
+  const repeated = Buffer.alloc(3 * DEFAULT_PIECE_SIZE, 1)
+  const files = [...AWKWARD_SIZES.map((size) => sample(size, size)), repeated]
+  test.each(files.map((bytes) => [bytes.length, bytes] as const))('a file of %i bytes', async (_, bytes) => {
+    await using dir = await scratch()
+    await writeFile(dir.join('source'), bytes)
+    const { name } = await origin.publish(dir.join('source'))
+    await writeFile(dir.join('source'), 'a later change alters nothing')
+
+    const { path } = await receiver.get(name, { output: dir.join('copy') })
+
+    expect(fingerprint(await readFile(path))).toBe(fingerprint(bytes))
+    expect(fingerprint(await buffer(receiver.read(name)))).toBe(fingerprint(bytes))
+    expect(fs.readdirSync(dir.path)).toEqual(['copy', 'source'])
+  })
+
+  test.each<Tree>([
+    {},
+    { '.a': 'x', 'b/c': { executable: 'y' }, d: '', e: null, f: { link: 'b' }, g: sample(5 * MIB) },
+  ])('directory %#', async (tree) => {
+    await using dir = await scratch()
+    await receiver.get(await publishTree(tree), { output: dir.join('copy') })
+    expect(await readTree(dir.join('copy'))).toEqual(await readTree(await writeTree(dir.join('source'), tree)))
+  })
+
+  test('names that are not UTF-8', async () => {
+    await using dir = await scratch()
+    const odd = (directory: string) =>
+      Buffer.concat([Buffer.from(dir.join(directory)), Buffer.from('/\xff\n', 'latin1')])
+    fs.mkdirSync(dir.join('source'))
+    fs.writeFileSync(odd('source'), 'odd')
+    await receiver.get((await origin.publish(dir.join('source'))).name, { output: dir.join('copy') })
+    expect(fs.readFileSync(odd('copy'), 'utf8')).toBe('odd')
+  })
+
+  test("the caller's umask applies to the output, and not to the store", async () => {
+    await using dir = await scratch()
+    const umask = process.umask(0o027)
+    const name = await publishTree({ 'a/plain': 'x', 'a/tool': { executable: 'y' } })
+    await receiver.get(name, { output: dir.join('copy') }).finally(() => process.umask(umask))
+    const modes = (root: string) => ['a', 'a/plain', 'a/tool'].map((path) => fs.statSync(join(root, path)).mode & 0o777)
+    expect(modes(dir.join('copy'))).toEqual([0o750, 0o640, 0o750])
+    expect(modes((await origin.path(name)).path)).toEqual([0o755, 0o444, 0o555])
+  })
+
+  test('only the files that a pattern picks', async () => {
+    await using dir = await scratch()
+    const name = await publishTree({ 'a.json': 'a', 'b/c.json': 'c', 'd.txt': 'd', weights: sample(8 * MIB, 'only') })
+    const options = { output: dir.join('copy'), only: ['*.json'] }
+
+    expect((await receiver.get(name, options)).fetchedBytes).toBeLessThan(MIB)
+    await receiver.get(name, options)
+
+    expect(await readTree(options.output)).toEqual({ 'a.json': 'a', 'b/c.json': 'c' })
+    await writeFile(dir.join('copy/a.json'), 'z')
+    await expect(receiver.get(name, options)).rejects.toMatchObject(IN_THE_WAY)
+    expect(String(await buffer(receiver.read(name, { only: ['d.txt'] })))).toBe('d')
+    await expect(buffer(receiver.read(name, options))).rejects.toThrow(/match 2 files/)
+  })
+})
+
+describe('publishing', () => {
+  test('a pipe is streamed', async () => {
+    await using dir = await scratch()
+    execFileSync('mkfifo', [dir.join('pipe')])
+    const [{ name }] = await Promise.all([origin.publish(dir.join('pipe')), writeFile(dir.join('pipe'), sample(MIB))])
+    expect(fingerprint(await buffer(receiver.read(name)))).toBe(fingerprint(sample(MIB)))
+  })
+
+  test('neither a refused tree nor a stream that fails uses up a name', async () => {
+    const failure = Object.assign(new Error('the source broke'), { code: 'ECONNRESET' })
+    async function* broken() {
+      yield sample(MIB)
+      throw failure
+    }
+    const before = Number((await publishFile('before')).split('_')[1])
+    await expect(publishTree({ a: { link: 'gone' } })).rejects.toMatchObject({ code: 'path' })
+    await expect(origin.publish(broken())).rejects.toBe(failure)
+    expect(await publishFile('after')).toBe(`broadcast_${before + 1}`)
+  })
+
+  test("a directory is published without the node's home", async () => {
+    const { dir, home } = cluster.nodes[0]!
+    await writeFile(join(dir, 'note'), 'public')
+    const notices: string[] = []
+    const { name } = await origin.publish(join(home, '..'), { onNotice: (notice) => notices.push(notice) })
+    expect(await readTree((await receiver.path(name)).path)).toEqual({ 'work/note': 'public' })
+    expect(notices).toEqual([expect.stringContaining(home)])
+  })
+
+  test('what path handed out can be published again', async () => {
+    const first = await receiver.path(await publishTree({ a: 'again' }))
+    expect((await receiver.publish(first.path)).digest).toBe(first.digest)
+  })
+})
+
+describe('what is in the way', () => {
+  test('a different file stays intact and costs no transfer, and the same file is a success', async () => {
+    await using dir = await scratch()
+    const bytes = sample(2 * MIB, 'in the way')
+    const [name, before] = [await publishFile(bytes), await received()]
+
+    await writeFile(dir.join('file'), Buffer.alloc(bytes.length))
+    await expect(receiver.get(name, { output: dir.path })).rejects.toMatchObject(IN_THE_WAY)
+    expect(await readTree(dir.path)).toEqual({ file: fingerprint(Buffer.alloc(bytes.length)) })
+
+    await writeFile(dir.join('file'), bytes)
+    expect(await receiver.get(name, { output: dir.path })).toMatchObject({ path: dir.join('file'), fetchedBytes: 0 })
+    expect((await received()) - before).toBeLessThan(1000)
+  })
+
+  test('a file that the caller names is replaced', async () => {
+    await using dir = await scratch()
+    await writeTree(dir.path, { old: 'old' })
+    await receiver.get(await publishFile('new'), { output: dir.join('old') })
+    expect(await readTree(dir.path)).toEqual({ old: 'new' })
+  })
+
+  test('a FIFO is written to', async () => {
+    await using dir = await scratch()
+    execFileSync('mkfifo', [dir.join('pipe')])
+    const name = await publishFile('poured')
+    const [text] = await Promise.all([
+      readFile(dir.join('pipe'), 'utf8'),
+      receiver.get(name, { output: dir.join('pipe') }),
+    ])
+    expect([text, fs.statSync(dir.join('pipe')).isFIFO()]).toEqual(['poured', true])
+  })
+
+  test('an empty directory is filled in place, and one that is not empty is refused', async () => {
+    await using dir = await scratch()
+    const [name, { ino }] = [await publishTree({ 'a/b': 'x' }), fs.statSync(dir.path)]
+    await receiver.get(name, { output: dir.path })
+    await receiver.get(name, { output: dir.path })
+    expect([await readTree(dir.path), fs.statSync(dir.path).ino]).toEqual([{ 'a/b': 'x' }, ino])
+
+    await writeFile(dir.join('a/mine'), '')
+    await expect(receiver.get(name, { output: dir.path })).rejects.toThrow(/is not empty: use --force/)
+  })
+
+  test('force overwrites only its own paths, never through a link, and lists what it left', async () => {
+    await using dir = await scratch()
+    const outside = { 'outside/file': 'safe' }
+    const links = { 'out/a': { link: '../outside' }, 'out/b': { link: '../outside/file' } }
+    await writeTree(dir.path, { ...outside, ...links, 'out/c/file': 'old', 'out/c/mine': 'mine', 'out/d': null })
+    const name = await publishTree({ 'a/file': '1', b: '2', 'c/file': '3', d: '4' })
+    const notices: string[] = []
+
+    await receiver.get(name, { output: dir.join('out'), force: true, onNotice: (notice) => notices.push(notice) })
+
+    const written = { 'out/a/file': '1', 'out/b': '2', 'out/c/file': '3', 'out/d': '4' }
+    expect(await readTree(dir.path)).toEqual({ ...outside, ...written, 'out/c/mine': 'mine' })
+    expect(notices).toEqual([expect.stringContaining('out/c/mine')])
+  })
+
+  test('force does not delete a directory with files in it', async () => {
+    await using dir = await scratch()
+    const before = { a: 'old', 'b/mine': 'mine' }
+    const [name, output] = [await publishTree({ a: 'new', b: 'new' }), await writeTree(dir.path, before)]
+    await expect(receiver.get(name, { output, force: true })).rejects.toMatchObject(IN_THE_WAY)
+    expect(await readTree(output)).toEqual(before)
+  })
+
+  test('two gets to one path both succeed', async () => {
+    await using dir = await scratch()
+    const name = await publishTree({ a: sample(MIB, 'twice') })
+    await Promise.all([1, 2].map(() => receiver.get(name, { output: dir.join('copy') })))
+    expect(await readTree(dir.path)).toEqual({ 'copy/a': fingerprint(sample(MIB, 'twice')) })
+  })
+
+  test.each(['missing/file', 'missing/'])('%s cannot be an output', async (output) => {
+    await using dir = await scratch()
+    const get = receiver.get(await publishFile('x'), { output: dir.join(output) })
+    await expect(get).rejects.toMatchObject({ code: 'path', message: expect.stringContaining(output) })
+  })
+})
+
+test('interrupting one of two gets leaves nothing of it, and the other finishes', async () => {
+  await using dir = await scratch()
+  const bytes = sample(8 * MIB, 'slow')
+  const name = await publishFile(bytes)
+  const slow = await cluster.add({ env: { BCASTD_LIMIT_DOWNLOAD: '3MB/s' } })
+  const interrupted = slow.spawn('get', name, '-o', dir.join('first'))
+  await expect.poll(() => fs.readdirSync(dir.path), { timeout: 30_000, interval: 5 }).toHaveLength(1)
+
+  const onProgress = () => interrupted.killed || interrupted.kill('SIGINT')
+  await (await slow.client()).get(name, { output: dir.join('second'), onProgress })
+
+  expect((await interrupted.finished).code).not.toBe(0)
+  expect(await readTree(dir.path)).toEqual({ second: fingerprint(bytes) })
+})

@@ -1,0 +1,30 @@
+import { execFile } from 'node:child_process'
+import { promisify } from 'node:util'
+import { expect, test } from 'vitest'
+import { startCluster } from '../support/cluster.ts'
+import type { TestNode } from '../support/node.ts'
+
+/** The path of another major version's `node`. */
+const OTHER_NODE = process.env.BCASTD_OTHER_NODE
+
+async function runOn(runtime: string, { env }: TestNode, statement: string): Promise<string> {
+  const program = `import { deepStrictEqual } from 'node:assert'
+    import { connect } from './dist/index.js'
+    import { awkwardValue } from './test/client/awkward-value.js'
+    const cluster = await connect()
+    ${statement}`
+  return (await promisify(execFile)(runtime, ['--input-type=module', '-e', program], { env })).stdout.trim()
+}
+
+test.skipIf(!OTHER_NODE)('values cross between two versions of Node, both ways', async () => {
+  await using cluster = await startCluster(2)
+  const [here, there] = cluster.nodes
+  for (const [writer, reader] of [
+    [process.execPath, OTHER_NODE!],
+    [OTHER_NODE!, process.execPath],
+  ]) {
+    const name = await runOn(writer, here, 'console.log((await cluster.broadcast(awkwardValue())).name)')
+    const check = `deepStrictEqual(await cluster.open('${name}').value(), awkwardValue()); console.log('equal')`
+    expect(await runOn(reader, there, check)).toBe('equal')
+  }
+})
