@@ -2,6 +2,7 @@ import { type Range, RangeSet } from '../content/range-set.ts'
 import type { Ask, News } from './messages.ts'
 import { Overdue } from './overdue.ts'
 import { Pace } from './pace.ts'
+import { rarest } from './rarest.ts'
 import { Source } from './source.ts'
 import { blocksToImport } from './zones.ts'
 
@@ -20,7 +21,7 @@ const MIN_PATIENCE_MS = 750
 /** How long a source has to own up to a bad block. */
 const CONFESSION_MS = 3000
 
-/** Whom to ask for what. Oldest block first, from the least busy source that has it. */
+/** Whom to ask for what. The least busy source is asked for the rarest of the oldest blocks that it has. */
 export class Fetcher {
   readonly sources = new Map<string, Source>()
   readonly #deps: FetcherDeps
@@ -41,6 +42,11 @@ export class Fetcher {
 
   get need(): RangeSet {
     return this.#need
+  }
+
+  /** How long a block may take to come round through the swarm. */
+  get patience(): number {
+    return Math.max(MIN_PATIENCE_MS, 10 * this.#pace.latency)
   }
 
   /** Replaces what is needed. `urgent` blocks go first, and are taken from whoever has them. */
@@ -133,7 +139,7 @@ export class Fetcher {
   #replan(now: number): void {
     const sources = [...this.sources.values()]
     const zoned = sources.some(({ foreign }) => foreign)
-    const patience = Math.max(MIN_PATIENCE_MS, 6 * this.#pace.latency)
+    const { patience } = this
     this.#open = this.#without(this.#need, ({ asked }) => [asked])
     this.#urgent = this.#urgent.intersect(this.#need)
     const overdue = this.#overdue.blocks({ patience, idle: this.#load() === 0, zoned, now }).intersect(this.#open)
@@ -191,7 +197,9 @@ export class Fetcher {
       urgent.firstShared(has) ??
       urgent.firstShared(reserve) ??
       this.#anywhere.firstShared(reserve) ??
-      (foreign ? (this.#anywhere.firstShared(has) ?? this.#imports.firstShared(has)) : this.#open.firstShared(has))
+      (foreign
+        ? (this.#anywhere.firstShared(has) ?? this.#imports.firstShared(has))
+        : rarest(this.#open, has, this.sources))
     return found && !asked.has(found[0]) ? found : undefined
   }
 

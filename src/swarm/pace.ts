@@ -12,6 +12,7 @@ export interface PaceOptions {
 }
 
 const SMOOTHING = 0.2
+const PEAK_HALF_LIFE_MS = 3000
 const MAX_RUN = 32
 
 /**
@@ -21,10 +22,12 @@ const MAX_RUN = 32
 export class Pace {
   window: number
   /** How long a request takes lately. Until one has finished, a cautious guess. */
-  latency = 250
+  latency = 500
   readonly #options: PaceOptions
   #quickest = Infinity
   #blocksPerMs = 0
+  /** A window that followed the rate down would lose its share of busy sources, and so shrink further. */
+  #peak = { blocksPerMs: 0, at: 0 }
   #delivered = 0
 
   constructor(options: PaceOptions) {
@@ -54,6 +57,8 @@ export class Pace {
     // Counting at least a few ms keeps a link's first burst from passing for its rate.
     const rate = (this.#delivered - mark.delivered) / Math.max(latency, 4)
     this.#blocksPerMs += SMOOTHING * (rate - this.#blocksPerMs)
-    this.window = Math.max(min, Math.min(max, Math.round(this.#blocksPerMs * (1.5 * this.#quickest + queueMs))))
+    const faded = this.#peak.blocksPerMs * 0.5 ** ((now - this.#peak.at) / PEAK_HALF_LIFE_MS)
+    this.#peak = { blocksPerMs: Math.max(this.#blocksPerMs, faded), at: now }
+    this.window = Math.max(min, Math.min(max, Math.round(this.#peak.blocksPerMs * (1.5 * this.#quickest + queueMs))))
   }
 }

@@ -87,7 +87,7 @@ export class Rationer {
   }
 
   tick(now: number): void {
-    const lapse = Math.max(MIN_LAPSE_MS, 4 * this.#pace.latency)
+    const lapse = Math.max(MIN_LAPSE_MS, 6 * this.#pace.latency)
     for (const taker of this.#takers.values()) {
       const [oldest] = taker.offers
       if (!oldest || now - oldest.mark.at < lapse) continue

@@ -12,9 +12,9 @@ export interface SeekerDeps {
   random(): number
 }
 
-/** Sources that a node picks itself. With those that pick it, it ends up with about eight. */
-const WANTED = { local: 5, foreign: 3, zoneMates: 12 }
-const MAX_SOURCES = 20
+/** An uplink's share of the work follows its number of neighbours, so that number must not vary much. */
+const WANTED = { local: 11, foreign: 3, zoneMates: 12 }
+const MAX_SOURCES = 16
 const ANSWER_MS = 1000
 const RETRY_MS = 2000
 const STARVED_MS = 400
@@ -26,15 +26,15 @@ export class Seeker {
   readonly #candidates = new Map<string, number>()
   /** Candidates that a source has named as fetching, and so are better than a guess. */
   readonly #referred = new Set<string>()
-  readonly #starvedAfter: number
+  /** From 0 to 1. Those who wait for the same blocks must not all go looking at once. */
+  readonly #calm: number
   #fedAt: number
   #searched = false
 
   constructor(deps: SeekerDeps, now: number) {
     this.#deps = deps
     this.#fedAt = now
-    // Spread out, so that those who wait for the same thing do not all go looking at once.
-    this.#starvedAfter = STARVED_MS * (1 + deps.random())
+    this.#calm = Math.sqrt(deps.random())
   }
 
   /** `publisher` is given when it is among the connected `peers`. */
@@ -81,7 +81,8 @@ export class Seeker {
     const nobodyElseFetches = sources.every(({ answered, fetching }) => answered && !fetching)
     // A node that fetches alone gains nothing by waiting for its neighbours.
     const lonely = !this.#searched && nobodyElseFetches && (sources.length > 0 || this.#candidates.size === 0)
-    if ((lonely || now - this.#fedAt > this.#starvedAfter) && !fetcher.unavailable().isEmpty) {
+    const starvedAfter = STARVED_MS + (nobodyElseFetches ? 0 : this.#calm * fetcher.patience)
+    if ((lonely || now - this.#fedAt > starvedAfter) && !fetcher.unavailable().isEmpty) {
       this.#searched = true
       this.#deps.search()
     }
@@ -104,7 +105,7 @@ export class Seeker {
     if (count <= 0) return
     const ranked = [...this.#candidates.keys()]
       .filter((peer) => this.#deps.isForeign(peer) === foreign && this.#mayTry(peer, now))
-      .map((peer) => ({ peer, rank: this.#deps.random() + (this.#referred.has(peer) ? 0 : 0.5) }))
+      .map((peer) => ({ peer, rank: this.#deps.random() + (this.#referred.has(peer) ? 0 : 0.2) }))
       .sort((a, b) => a.rank - b.rank)
     for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)
   }

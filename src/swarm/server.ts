@@ -21,7 +21,7 @@ interface Subscriber {
 export const NEWS_MS = 15
 const MAX_SUBSCRIBERS = 16
 /** The limit for those that have found no one else. */
-const MAX_STARVED = 48
+const MAX_STARVED = 24
 const MAX_REFERRALS = 6
 
 /** Whom to serve, and what to tell them. It exists before any block does, so that neighbours can wait here for news. */

@@ -1,0 +1,108 @@
+import { BLOCK_SIZE } from '../../src/content/limits.ts'
+import { RangeSet } from '../../src/content/range-set.ts'
+import { Clock } from './clock.ts'
+import { Host, type HostOptions } from './host.ts'
+
+export interface WorldOptions {
+  receivers: number
+  bytes: number
+  bytesPerSecond: number
+  /** One way. */
+  delayMs?: number
+  seed?: number
+  /** What is special about a host. The origin is host 0. */
+  special?: (index: number) => Partial<HostOptions>
+}
+
+/** Each host dials this many others, so it ends up with about twice as many peers. */
+const DIALS = 16
+
+/** One broadcast on a simulated network, in virtual time. The same options give the same run. */
+export class World {
+  readonly clock = new Clock()
+  readonly hosts: Host[]
+  readonly origin: Host
+  readonly receivers: Host[]
+  readonly blocks: RangeSet
+  readonly delayMs: number
+  /** How long one copy takes on one link. */
+  readonly wireMs: number
+  /** The hosts that `run` waits for. */
+  readonly waiting = new Set<Host>()
+  readonly random: () => number
+  crossedBlocks = 0
+
+  constructor({ receivers, bytes, bytesPerSecond, delayMs = 0.25, seed = 1, special }: WorldOptions) {
+    let state = seed
+    this.random = () => {
+      state = (state + 0x9e3779b9) | 0
+      const mixed = Math.imul(state ^ (state >>> 16), 0x21f0aaad)
+      return (Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97) >>> 0) / 2 ** 32
+    }
+    this.delayMs = delayMs
+    this.wireMs = (1000 * bytes) / bytesPerSecond
+    this.blocks = RangeSet.of(0, Math.ceil(bytes / BLOCK_SIZE))
+    this.hosts = Array.from(
+      { length: receivers + 1 },
+      (_, index) => new Host(this, `${index}`, { bytesPerSecond, ...special?.(index) }),
+    )
+    ;[this.origin, ...this.receivers] = this.hosts
+    this.origin.held.addAll(this.blocks)
+    for (const host of this.hosts) {
+      for (const peer of this.#sample(
+        this.hosts.filter((other) => other !== host),
+        DIALS,
+      )) {
+        host.peers.add(peer)
+        peer.peers.add(host)
+      }
+    }
+  }
+
+  host(id: string) {
+    return this.hosts[Number(id)]
+  }
+
+  /** The origin if it will do, as a real search tries the publisher first. */
+  holdersOf(blocks: RangeSet) {
+    const holders = this.hosts.filter(({ state, held }) => state === 'up' && held.firstShared(blocks))
+    return [...holders.filter((host) => host === this.origin), ...this.#sample(holders, 3)]
+  }
+
+  fetchAt(ms: number, host: Host, blocks = this.blocks) {
+    this.waiting.add(host)
+    this.clock.at(ms, () => host.state === 'up' && host.fetch(blocks))
+  }
+
+  /** Every receiver starts within `spreadMs`. */
+  fetchAll(spreadMs = 50) {
+    for (const host of this.receivers) this.fetchAt(this.random() * spreadMs, host)
+    return this
+  }
+
+  failAt(ms: number, host: Host, how: 'kill' | 'freeze') {
+    this.waiting.delete(host)
+    this.clock.at(ms, () => (how === 'kill' ? host.kill() : (host.state = 'frozen')))
+  }
+
+  /** Until everyone who fetches has finished, or the limit. Times are multiples of the wire time. */
+  run(limitMs = 30 * this.wireMs + 30_000) {
+    this.clock.runUntil(() => this.waiting.size === 0 || this.clock.now > limitMs)
+    const times = (hosts: Host[]) => Math.max(...hosts.map(({ finishedAt = Infinity }) => finishedAt)) / this.wireMs
+    return {
+      unfinished: this.waiting.size,
+      timeOf: times,
+      last: times(this.receivers.filter(({ state }) => state === 'up')),
+      originCopies: this.origin.sentBlocks / this.blocks.size,
+      crossedCopies: this.crossedBlocks / this.blocks.size,
+    }
+  }
+
+  #sample<T>(items: T[], count: number) {
+    const rest = [...items]
+    return Array.from(
+      { length: Math.min(count, rest.length) },
+      () => rest.splice(Math.floor(this.random() * rest.length), 1)[0],
+    )
+  }
+}
