@@ -4,7 +4,13 @@ import { parseDuration } from '../settings/units.ts'
 
 export const REF_HELP = 'REF is a name such as broadcast_3, broadcast_3@DIGEST, a digest or a tag.'
 
-export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+/** An unset shell variable must not found a new cluster, or pick the default home. */
+export function filled(text: string): string {
+  if (/[^\s,]/.test(text)) return text
+  throw new InvalidArgumentError('It is empty.')
+}
+
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, filled(value)]
 
 export const duration = (text: string): number => parseDuration(text)
 

@@ -13,8 +13,6 @@ export async function joinTemporarily(
   { wait = 0, signal }: { wait?: number; signal: AbortSignal },
 ): Promise<Cluster> {
   const settings = loadSettings(given)
-  if (settings.bootstrap.length === 0)
-    throw new BcastdError('usage', '--bootstrap is empty: give the address of a member')
   const cluster = await createNode({
     temporary: true,
     secret: formatSecret(loadSecret(settings, process.env, { create: false })),

@@ -17,6 +17,7 @@ describe('with no daemon', () => {
     ['tag a b --rollback', 2, 'not both'],
     ['start --bootstrap 127.0.0.1', 2, 'write HOST:PORT'],
     ['start --detach --config missing.toml', 2, 'cannot read the settings file'],
+    ['start --bootstrap=', 2, 'It is empty'],
     ['status', 3, 'bcastd start --detach'],
   ] as const)('"bcastd %s" exits with %d and one line', async ([line, code, message]) => {
     await using cluster = await startCluster(0)

@@ -15,6 +15,8 @@ export function addCompletion(context: Context): void {
     .action(async (shell: string) => {
       const { script } = await import('@bomb.sh/tab')
       script(shell, 'bcastd', 'bcastd')
+      // As the library registers it, bash never falls back to file names.
+      if (shell === 'bash') console.log('compopt -o default bcastd')
     })
 
   // The scripts call this with the words typed so far.

@@ -38,7 +38,7 @@ export function rolloutTable(event: RolloutEvent, stream: NodeJS.WriteStream, { 
       align: 'right',
       spare: 1,
     },
-    { title: 'ERROR', cell: (node) => node.error ?? '' },
+    { title: 'ERROR', cell: (node) => node.error ?? '', claims: 24 },
   ]
   const nodes = event.nodes.toSorted(
     (a, b) => ORDER.indexOf(a.state) - ORDER.indexOf(b.state) || (a.peerId < b.peerId ? -1 : 1),

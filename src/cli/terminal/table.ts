@@ -9,6 +9,8 @@ export interface Column<Row> {
   colour?(row: Row): Colour | undefined
   /** Left out when the terminal is too narrow, the highest first. */
   spare?: number
+  /** For a last column of prose: it claims no more room than this, and runs over instead. */
+  claims?: number
 }
 
 /** Columns with nothing in them are left out. With `clip`, no line is wider than the terminal. */
@@ -19,7 +21,8 @@ export function table<Row>(
 ): string[] {
   const room = (stream.isTTY && stream.columns) || Infinity
   const shown = columns.map((column) => measure(column, rows)).filter(({ cells }) => cells.some(Boolean))
-  const total = () => shown.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length)
+  const total = () =>
+    shown.reduce((sum, { width, claims = width }) => sum + Math.min(width, claims) + GAP.length, -GAP.length)
   for (const column of shown.filter(({ spare }) => spare).sort((a, b) => b.spare! - a.spare!)) {
     if (total() >= room) shown.splice(shown.indexOf(column), 1)
   }
