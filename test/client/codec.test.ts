@@ -10,7 +10,11 @@ const roundTrip = (value: unknown, encoding = 'v8'): any => decodeValue(encodeVa
 
 test('whatever structured clone carries comes back equal', () => {
   const kinds = { withBigInt: true, withDate: true, withMap: true, withSet: true, withTypedArray: true }
-  fc.assert(fc.property(fc.anything(kinds), (value) => void expect(roundTrip(value)).toEqual(structuredClone(value))))
+  fc.assert(
+    fc.property(fc.anything(kinds), (value) => {
+      expect(roundTrip(value)).toEqual(structuredClone(value))
+    }),
+  )
 })
 
 test.each(['node-20', 'node-24'])('a value written on %s is read', (writer) => {

@@ -1,7 +1,7 @@
 import type { Fetched } from '../../api/types.ts'
 import { rawToText } from '../../content/raw-path.ts'
 import type { Connection } from '../connection.ts'
-import { pathError } from '../disk.ts'
+import { isOutOfSpace, noSpace, pathError } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
 import { Download } from './download.ts'
 import { Output } from './output.ts'
@@ -17,6 +17,7 @@ export async function get(connection: Connection, ref: string, options: GetOptio
   try {
     await (target.sink ? pour(download, target.path, options.signal) : new Output(download, target, options).write())
   } catch (error) {
+    if (isOutOfSpace(error)) throw noSpace({ directory: target.path, needed: selection.size, free: 0 })
     throw pathError(error, 'write', target.path)
   }
   const { fetchedBytes = 0, reusedBytes = selection.size } = download.result ?? {}

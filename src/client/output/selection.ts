@@ -42,7 +42,9 @@ export interface Preview extends AsyncDisposable {
 export async function preview(connection: Connection, ref: string, options: FetchOptions): Promise<Preview> {
   const { only = [], wait, signal } = options
   const events = fetchEvents(connection, ref, { wait, signal, manifestOnly: true })
-  const release = async () => void (await events.return())
+  const release = async () => {
+    await events.return()
+  }
   try {
     const { value: start } = await events.next()
     if (start?.event !== 'start') throw daemonLost()
