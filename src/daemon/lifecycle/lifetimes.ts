@@ -1,10 +1,11 @@
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { Ledger } from '../ledger.ts'
 import type { Parts } from '../parts.ts'
 
 /** How often the clock is saved, which is the most that a crash adds to a lifetime, and a failed destroy is retried. */
 const TICK_MS = 10_000
+const BUSY_RETRY_MS = 100
 
 /** Destroys broadcasts whose time is up. Its clock counts the daemon's running time, across restarts. */
 export class Lifetimes {
@@ -59,12 +60,12 @@ export class Lifetimes {
     this.#nextTick = due
     this.#timer = setTimeout(() => {
       this.#nextTick = Infinity
-      shutdown.background('end a broadcast whose time is up', this.#tick())
+      shutdown.background('count down lifetimes', this.#tick())
     }, due - this.#now).unref()
   }
 
   async #tick(): Promise<void> {
-    if (this.#expiring) return this.#tickBy(this.#now + TICK_MS / 100)
+    if (this.#expiring) return this.#tickBy(this.#now + BUSY_RETRY_MS)
     this.#expiring = true
     const now = this.#now
     try {
@@ -88,8 +89,9 @@ export class Lifetimes {
       await catalog.destroy(broadcast, { signal })
       log.info({ name: broadcast.name }, 'destroyed at the end of its ttl')
     } catch (error) {
-      if (!(error instanceof BcastdError) || error.code !== 'destroyed') throw error
-      await this.#forget(ref)
+      signal.throwIfAborted()
+      if (error instanceof BcastdError && error.code === 'destroyed') await this.#forget(ref)
+      else log.warn({ ref, error: messageOf(error) }, 'cannot destroy it yet, though its ttl has ended')
     }
   }
 
