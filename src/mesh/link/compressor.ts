@@ -1,5 +1,4 @@
 import { KIB } from '../../content/limits.ts'
-import { pack } from './zstd.ts'
 
 const PERIOD_MS = 100
 /** A block must shrink to this share of its size to be worth unpacking at every hop. */
@@ -9,8 +8,14 @@ const MAX_SKIP = 64
 const CPU_BOUND = 0.4
 const MAX_PAUSE_PERIODS = 64
 
+export interface CompressorDeps {
+  pack(bytes: Buffer): Buffer
+  now(): number
+}
+
 /** Compresses blocks only while that gets them out faster. */
 export class Compressor {
+  readonly #deps: CompressorDeps
   /** After blocks that would not shrink, ever more of the next are sent untried. */
   #skip = 0
   #skipped = 0
@@ -21,16 +26,20 @@ export class Compressor {
   #pause = 0
   #nextPause = 1
 
+  constructor(deps: CompressorDeps) {
+    this.#deps = deps
+  }
+
   /** The block's compressed form, if it should be sent in it. */
   pack(bytes: Buffer): Buffer | undefined {
-    const now = performance.now()
+    const now = this.#deps.now()
     if (now - this.#period.start >= PERIOD_MS) this.#review(now)
     this.#period.bytes += bytes.length
     if (this.#rateToBeat !== undefined || bytes.length < 4 * KIB || this.#skipped++ < this.#skip) return undefined
 
-    const packed = pack(bytes)
+    const packed = this.#deps.pack(bytes)
     const worthwhile = packed.length <= WORTHWHILE * bytes.length
-    this.#period.busyMs += performance.now() - now
+    this.#period.busyMs += this.#deps.now() - now
     this.#skipped = 0
     this.#skip = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * this.#skip + 1)
     return worthwhile ? packed : undefined

@@ -12,6 +12,7 @@ import { dialLane, LaneListener, type Ticket } from './lane.ts'
 import { RateLimit } from './rate-limit.ts'
 import { SourceLink } from './source-link.ts'
 import { SubscriberLink, type SubscriberLinkDeps } from './subscriber-link.ts'
+import { pack } from './zstd.ts'
 
 export const PIECE_PROTOCOL = '/bcastd/pieces/1'
 
@@ -51,7 +52,10 @@ export class Links {
     this.#mesh = mesh
     this.#log = log
     this.#options = options
-    this.#uplink = { compressor: new Compressor(), limit: new RateLimit(options.uploadLimit) }
+    this.#uplink = {
+      compressor: new Compressor({ pack, now: () => performance.now() }),
+      limit: new RateLimit(options.uploadLimit),
+    }
     setMaxListeners(0, this.#stopping.signal)
     // A peer that comes back gets a fresh chance at a lane.
     mesh.on('peer', ({ id }) => this.#restingLanes.delete(id))

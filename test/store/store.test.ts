@@ -1,0 +1,104 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { expect, test } from 'vitest'
+import { BLOCK_SIZE } from '../../src/content/limits.ts'
+import { fingerprint, sample, scratch } from '../support/samples.ts'
+import { beginCopy, ingest, openStore, pass, PIECE_SIZE } from './support.ts'
+
+const pathOf = (store, { digest }) => store.copies.get(digest).contentVolume.tree.root
+
+test.each([0, 1, BLOCK_SIZE, PIECE_SIZE - 1, PIECE_SIZE, 20 * PIECE_SIZE + 1])(
+  '%i bytes are there after a restart, read-only',
+  async (size) => {
+    await using home = await scratch()
+    let stored
+    {
+      await using store = await openStore(home.path)
+      stored = await ingest(store, sample(size))
+    }
+    await using store = await openStore(home.path)
+    expect(store.holding(stored.digest)).toEqual({ heldBytes: size, complete: true, pins: ['publisher'] })
+    expect(fingerprint(readFileSync(pathOf(store, stored)))).toBe(fingerprint(sample(size)))
+    expect(statSync(pathOf(store, stored)).mode & 0o222).toBe(0)
+  },
+)
+
+test('takes no block and no hashes that do not match', async () => {
+  await using home = await scratch()
+  await using origin = await openStore(home.join('a'))
+  await using store = await openStore(home.join('b'))
+  const { source, volume } = await beginCopy(origin, store, await ingest(origin, sample(2 * PIECE_SIZE)))
+
+  expect(volume.learnHashes(0, source.hashesOf(1))).toBe(false)
+  expect(volume.put(0, { bytes: sample(BLOCK_SIZE) })).toBe(false)
+  expect(await pass(source, volume, 0)).toBe(true)
+  expect(volume.put(1, { bytes: sample(BLOCK_SIZE) })).toBe(false)
+  expect(volume.held.edges).toEqual([0, 1])
+})
+
+test('publishing the same bytes again mends the copy in place', async () => {
+  await using home = await scratch()
+  await using store = await openStore(home.path)
+  const bytes = sample(3 * PIECE_SIZE)
+  const path = pathOf(store, await ingest(store, bytes))
+  rmSync(path)
+  writeFileSync(path, Buffer.concat([bytes, sample(9)]).fill(0, 70_000, 70_010))
+  const { ino } = statSync(path)
+
+  await ingest(store, bytes)
+  expect(fingerprint(readFileSync(path))).toBe(fingerprint(bytes))
+  expect(statSync(path).ino).toBe(ino)
+})
+
+test('a piece that two broadcasts share stays findable until both are gone', async () => {
+  await using home = await scratch()
+  await using store = await openStore(home.path)
+  const [a, b] = [await ingest(store, sample(PIECE_SIZE), 'a'), await ingest(store, sample(PIECE_SIZE), 'b')]
+  const id = store.copies.get(a.digest).contentVolume.pieceId(0)
+
+  await store.remove(a.digest)
+  expect(store.copies.locate(id).copy.digest).toBe(b.digest)
+  await store.remove(b.digest)
+  expect(store.index.piece(id)).toBeUndefined()
+})
+
+test('evicts the least recently used, and never what is pinned, leased or the last copy', async () => {
+  await using home = await scratch()
+  const kept = []
+  await using store = await openStore(home.path, {
+    maxSize: 5.5 * PIECE_SIZE,
+    heldElsewhere: async (digest) => digest !== kept[2].digest,
+  })
+  for (const seed of [0, 1, 2, 3, 4]) kept.push(await ingest(store, sample(PIECE_SIZE, seed)))
+  const [pinned, leased, last, usedLately, oldest] = kept
+  for (const { digest } of kept.slice(1)) await store.unpin(digest, 'publisher')
+  store.copies.lease(leased)
+  store.copies.lease(usedLately).release()
+
+  await expect(ingest(store, sample(3 * PIECE_SIZE))).rejects.toThrow(/quota.*384 KiB needed, .* free/)
+  expect(store.holding(oldest.digest).complete).toBe(true)
+  const added = await ingest(store, sample(PIECE_SIZE, 5))
+  expect(store.digests()).toEqual([pinned, leased, last, usedLately, added].map(({ digest }) => digest))
+})
+
+test("refuses a directory that another node's store, or a user's files, are in", async () => {
+  await using home = await scratch()
+  await using first = await openStore(home.join('a'))
+  const stored = await ingest(first, sample(10))
+  mkdirSync(home.join('mine/scratch'), { recursive: true })
+
+  for (const dir of [home.join('a/store'), home.join('mine')]) {
+    await expect(openStore(home.join('b'), { dir })).rejects.toThrow("does not belong to this node's home")
+  }
+  expect([pathOf(first, stored), home.join('mine/scratch')].every(existsSync)).toBe(true)
+})
+
+test('forgets what a user has deleted from its directory', async () => {
+  await using home = await scratch()
+  {
+    await using store = await openStore(home.path)
+    await ingest(store, sample(10))
+  }
+  rmSync(home.join('store'), { recursive: true })
+  await using store = await openStore(home.path)
+  expect(store.digests()).toEqual([])
+})
