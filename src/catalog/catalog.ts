@@ -182,13 +182,14 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   #report(changes: Change[]): void {
     const tags = new Set<string>()
-    for (const { added, removed } of changes) {
+    for (const { added, removed, movedTag } of changes) {
       if (added.type === 'foreign') continue
       if (added.type === 'name' && !removed && this.#state.live(added)) this.emit('named', added.broadcast)
       if (added.type === 'destruction' && removed?.type === 'name') {
         this.emit('destroyed', removed.broadcast, destroyedError(added))
       }
-      for (const head of this.#state.headsAt(added)) if (added.type !== 'move' || added === head) tags.add(head.tag)
+      if (movedTag !== undefined) tags.add(movedTag)
+      if (added.type !== 'move') for (const { tag } of this.#state.headsAt(added)) tags.add(tag)
     }
     for (const tag of tags) this.emit('tagged', tag)
   }

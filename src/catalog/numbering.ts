@@ -1,6 +1,7 @@
 import { randomInt, randomUUID } from 'node:crypto'
 import { nameOf } from '../content/reference.ts'
 import type { Calls } from './calls.ts'
+import { STRETCH } from './count.ts'
 import type { Grants } from './grants.ts'
 import type { Keepers } from './keepers.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
@@ -41,7 +42,9 @@ export class Numbering {
       const verdicts = await this.#claim({ number, token }, signal).finally(() => this.#claiming.delete(number))
       const refusal = [...verdicts.values()].find(({ granted }) => !granted)
       if (!refusal) return { number, keepers: [...verdicts.keys()] }
-      next = refusal.next
+      // A faulty keeper's advice could lead to the last number there is.
+      const isPlausible = refusal.next > number && refusal.next < this.#deps.state.nextNumber + STRETCH
+      next = isPlausible ? refusal.next : number + 1
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Kind } from '../content/manifest.ts'
+import { Count } from './count.ts'
 import { Groups } from './groups.ts'
 import type { Broadcast, CatalogRecord, Destruction, Move, Naming, Target } from './record.ts'
 import { byMoveOrder, earlierVersions } from './tag-history.ts'
@@ -10,6 +11,8 @@ export type Standing = Naming | Destruction
 export interface Change {
   added: CatalogRecord
   removed?: Standing
+  /** The tag whose head it changed. */
+  movedTag?: string
 }
 
 const outranks = (a: Standing, b: Standing): boolean => (a.type === b.type ? a.id < b.id : a.type === 'destruction')
@@ -26,11 +29,12 @@ export class CatalogState {
   readonly #moves = new Groups<string, Move>()
   readonly #heads = new Map<string, Move>()
   readonly #headsByNumber = new Groups<number, Move>()
-  #nextNumber = 0
+  readonly #sequences = new Map<string, Count>()
+  readonly #numbers = new Count()
 
-  /** One more than the highest that any record mentions. */
+  /** One more than the highest that any record mentions, leaving out those far beyond all the others. */
   get nextNumber(): number {
-    return this.#nextNumber
+    return this.#numbers.next
   }
 
   get liveCount(): number {
@@ -47,10 +51,10 @@ export class CatalogState {
       if (removed) this.#removeStanding(removed)
       this.#addStanding(record)
     }
-    if (record.type === 'move') this.#addMove(record)
-    if (record.type !== 'foreign') this.#nextNumber = Math.max(this.#nextNumber, record.number + 1)
+    const movedTag = record.type === 'move' && this.#addMove(record) ? record.tag : undefined
+    if (record.type !== 'foreign') this.#numbers.add(record.number)
     this.#records.set(record.id, record)
-    return { added: record, removed }
+    return { added: record, removed, movedTag }
   }
 
   record(id: string): CatalogRecord | undefined {
@@ -85,9 +89,13 @@ export class CatalogState {
     return this.#alike.get(likeness({ kind, filename })).sort(oldestFirst).toReversed()
   }
 
-  /** Oldest first. */
+  /** Oldest first. A move far beyond all the others does not count, or no later one could outrank it. */
   moves(tag: string): readonly Move[] {
-    return this.#moves.get(tag).sort(byMoveOrder)
+    const next = this.#sequences.get(tag)?.next ?? 0
+    return this.#moves
+      .get(tag)
+      .sort(byMoveOrder)
+      .filter(({ sequence }) => sequence < next)
   }
 
   /** The move that says where the tag points now. */
@@ -122,12 +130,23 @@ export class CatalogState {
     this.#alike.delete(likeness(standing.broadcast), standing.broadcast)
   }
 
-  #addMove(move: Move): void {
-    this.#moves.add(move.tag, move)
-    const head = this.#heads.get(move.tag)
-    if (head && byMoveOrder(head, move) > 0) return
+  /** Says whether the tag has a new head. */
+  #addMove(move: Move): boolean {
+    const { tag, sequence } = move
+    const count = this.#sequences.get(tag) ?? new Count()
+    this.#sequences.set(tag, count)
+    this.#moves.add(tag, move)
+    const before = count.next
+    count.add(sequence)
+    if (sequence >= count.next) return false
+
+    const hasBridgedGap = count.next > Math.max(before, sequence + 1)
+    const latest = hasBridgedGap ? this.moves(tag).at(-1)! : move
+    const head = this.#heads.get(tag)
+    if (head && byMoveOrder(head, latest) > 0) return false
     if (head) this.#headsByNumber.delete(head.number, head)
-    this.#heads.set(move.tag, move)
-    this.#headsByNumber.add(move.number, move)
+    this.#heads.set(tag, latest)
+    this.#headsByNumber.add(latest.number, latest)
+    return true
   }
 }

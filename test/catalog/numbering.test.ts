@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
-import { CLAIM } from '../../src/catalog/methods.ts'
-import { eventually, facts, failure, Member, signal, startMembers } from './support.ts'
+import { CLAIM, TELL } from '../../src/catalog/methods.ts'
+import { MAX_NUMBER } from '../../src/catalog/record.ts'
+import { eventually, facts, failure, Member, naming, signal, signed, startMembers } from './support.ts'
 
 test('publishes in turn get consecutive numbers from 0, and each name works everywhere at once', async () => {
   await using members = await startMembers(7)
@@ -134,4 +135,34 @@ test('a temporary node publishes, and is never a keeper', async () => {
 
   await members.stop(visitor)
   expect(await members.all[1].resolve(name)).toMatchObject({ publisher: visitor.mesh.id })
+})
+
+test('records with the last number and the last sequence number stop neither publishing nor tagging', async () => {
+  await using members = await startMembers(2)
+  const [honest, faulty] = members.all
+  const first = await honest.publish('first')
+  await honest.catalog.moveTag('prod', first, signal)
+  const last = naming(MAX_NUMBER)
+  const stuck = signed({ type: 'move', ...first, tag: 'prod', sequence: MAX_NUMBER, rollback: false })
+  await faulty.mesh.request(
+    honest.mesh.id,
+    TELL.name,
+    TELL.request.encode({ records: [last.bytes, stuck.bytes] }),
+    signal,
+  )
+
+  const second = await honest.publish('second')
+  expect(second.name).toBe('broadcast_1')
+  await honest.catalog.moveTag('prod', second, signal)
+  for (const member of members.all) expect(await member.resolve('prod')).toEqual(second)
+  expect(await honest.catalog.rollback('prod', signal)).toEqual(first)
+})
+
+test('a keeper that advises the last number is not followed', async () => {
+  await using members = await startMembers(2)
+  const [honest, faulty] = members.all
+  faulty.mesh.onRequest(CLAIM.name, (body) =>
+    CLAIM.response.encode({ granted: CLAIM.request.decode(body).number > 0, next: MAX_NUMBER }),
+  )
+  expect(await honest.publish('first')).toMatchObject({ name: 'broadcast_1' })
 })

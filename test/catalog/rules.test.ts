@@ -1,5 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { STRETCH } from '../../src/catalog/count.ts'
 import { IdTree } from '../../src/catalog/id-tree.ts'
 import { lookUp } from '../../src/catalog/lookup.ts'
 import type { CatalogRecord } from '../../src/catalog/record.ts'
@@ -34,9 +35,10 @@ describe('merging', () => {
       small,
       fc.boolean(),
       small,
+      fc.constantFrom(0, 0, 0, STRETCH, 2 * STRETCH, 3 * STRETCH),
     )
-    .map(([type, number, content, tag, sequence, rollback, at]) =>
-      signed({ type, number, ...facts(content), tag, sequence: sequence + 1, rollback }, at),
+    .map(([type, number, content, tag, sequence, rollback, at, leap]) =>
+      signed({ type, number: number + leap, ...facts(content), tag, sequence: sequence + 1 + leap, rollback }, at),
     )
 
   function everythingIn(state: CatalogState, records: CatalogRecord[]) {
@@ -52,7 +54,11 @@ describe('merging', () => {
           .sort(),
       ]),
       alike: state.alike('model.bin', 'file'),
-      tags: ['a', 'b'].map((tag) => [state.moves(tag).map(({ id }) => id), state.previous(tag)?.number]),
+      tags: ['a', 'b'].map((tag) => [
+        state.moves(tag).map(({ id }) => id),
+        state.head(tag)?.id,
+        state.previous(tag)?.number,
+      ]),
       meanings: [...refs, 'a', 'b'].map((ref) => lookUp(state, parseReference(ref))),
     }
   }
