@@ -32,9 +32,10 @@ export function isolatedEnvironment(dir: string): Environment {
   }
 }
 
-/** Starts the real command line. Its standard input stays open. */
-export function spawnCommand(args: string[], options: { cwd: string; env: Environment }): Running {
-  const child = spawn(process.execPath, [LAUNCHER, ...args], options)
+/** Starts the real command line, under a program such as `time` if `wrapper` has one. Its standard input stays open. */
+export function spawnCommand(args: string[], options: { cwd: string; env: Environment; wrapper?: string[] }): Running {
+  const [program, ...words] = [...(options.wrapper ?? []), process.execPath, LAUNCHER, ...args]
+  const child = spawn(program, words, options)
   const output: Buffer[] = []
   let stderr = ''
   child.stdout.on('data', (chunk: Buffer) => output.push(chunk))

@@ -21,6 +21,8 @@ export class TestNode {
   /** For the daemon and its commands. A change reaches the daemon at the next restart. */
   readonly env: Environment
   peerId = ''
+  /** What its daemon is started under. It must `exec`, so that signals reach the daemon. */
+  wrapper: string[] = []
   #daemon?: Running
   readonly #daemons: Running[] = []
   readonly #commands = new Set<Running>()
@@ -53,7 +55,7 @@ export class TestNode {
 
   /** With `ready: false`, returns as soon as the daemon answers. */
   async start({ ready = true } = {}): Promise<void> {
-    this.#daemon = spawnCommand(['start'], { cwd: this.dir, env: this.env })
+    this.#daemon = spawnCommand(['start'], { cwd: this.dir, env: this.env, wrapper: this.wrapper })
     this.#daemons.push(this.#daemon)
     const deadline = performance.now() + START_TIMEOUT_MS
     while (this.running && performance.now() < deadline) {

@@ -1,0 +1,37 @@
+import { readFile, writeFile } from 'node:fs/promises'
+import { KIB, MIB } from '../../src/content/limits.ts'
+import type { Kind } from '../../src/content/manifest.ts'
+import { fingerprint, readTree, sample, type Tree, writeTree } from '../support/samples.ts'
+import type { Dice } from './dice.ts'
+
+export const PIECE_SIZE = 256 * KIB
+const SIZES = [0, 100, 64 * KIB, PIECE_SIZE, MIB, 3 * MIB, 8 * MIB]
+
+/** Ends with `unique`. The rest is often shared with other broadcasts, so that their pieces are reused. */
+function makeBytes(dice: Dice, unique: string, size = dice.pick(SIZES)): Buffer {
+  const body = dice.oneIn(4) ? Buffer.alloc(size, 'text that compresses ') : sample(size, dice.oneIn(2) ? unique : 0)
+  return Buffer.concat([body, Buffer.from(unique)])
+}
+
+export const makeValue = (dice: Dice, unique: string) => new Map([[unique, new Uint8Array(makeBytes(dice, unique))]])
+
+export async function makeFileOrDirectory(dice: Dice, unique: string, path: string, kind: Kind): Promise<void> {
+  if (kind === 'file') return writeFile(path, makeBytes(dice, unique))
+  const tree: Tree = {
+    weights: makeBytes(dice, unique),
+    run: { executable: unique },
+    latest: { link: 'weights' },
+    empty: null,
+  }
+  for (let file = dice.below(30); file > 0; file--) tree[`part${file % 3}/${file}`] = sample(dice.below(40 * KIB), file)
+  await writeTree(path, tree)
+}
+
+export function summarizeValue(value: unknown): string {
+  return [...(value as Map<string, Uint8Array>)].map(([key, bytes]) => `${key}: ${fingerprint(bytes)}`).join()
+}
+
+export async function summarizePath(path: string, kind: Kind): Promise<string> {
+  if (kind === 'file') return fingerprint(await readFile(path))
+  return fingerprint(JSON.stringify(Object.entries(await readTree(path)).sort(([a], [b]) => (a < b ? -1 : 1))))
+}
