@@ -172,7 +172,7 @@ export interface Verified {
   name: string
   digest: string
   checkedBytes: number
-  /** Pieces that were damaged, by name. */
+  /** What was damaged: pieces by name, and `broadcast_3_manifest` for the manifest. */
   damaged: string[]
   repaired: boolean
   error: string | null

@@ -2,7 +2,7 @@ import type { RangeSet } from '../content/range-set.ts'
 import { RUN_BLOCKS, type Volume } from './volume.ts'
 
 export interface LocalSource {
-  from: { read(start: number, into: Buffer[]): Promise<void> }
+  from: { read(start: number, into: Buffer[]): Promise<unknown> }
   /** In the numbering of the volume that receives them. */
   blocks: RangeSet
   /** Add this to a block's number there to get its number in `from`. */

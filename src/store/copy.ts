@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readFileSync, statSync } from 'node:fs'
 import { errnoOf } from '../content/errors.ts'
 import { folderPaths } from '../content/folder.ts'
 import { blocksIn, digestOf, fromHex } from '../content/hash.ts'
@@ -45,6 +45,8 @@ export class Copy {
   readonly #deps: CopyDeps
   #manifestVolume?: Volume
   #content?: Content
+  /** The manifest's ctime when it was last read. */
+  #manifestStamp?: number
   #retainers = 0
   #unloading?: NodeJS.Timeout
 
@@ -115,7 +117,8 @@ export class Copy {
   content(known?: Manifest): Content | undefined {
     if (!this.#hasManifest) return undefined
     if (this.#content) return this.#content
-    const manifest = known ?? this.#readManifest()
+    const bytes = known ? undefined : this.#readManifest()
+    const manifest = known ?? (bytes && decodeManifest(bytes))
     if (!manifest) return undefined
     const layout = new Layout(manifest)
     const root = folderPaths(this.folder).root(manifest.name)
@@ -126,19 +129,33 @@ export class Copy {
     })
   }
 
+  /** Clients read the manifest's file, so it must be right even while this process has no need to read it again. */
+  recheckManifest(): void {
+    const stats = statSync(folderPaths(this.folder).manifest, { throwIfNoEntry: false })
+    if (this.#content && this.#hasManifest && (!stats || stats.ctimeMs !== this.#manifestStamp)) this.#readManifest()
+  }
+
   get #hasManifest(): boolean {
     return this.manifestHoldings.written.covers(0, blocksIn(this.manifestSize))
   }
 
-  #readManifest(): Manifest | undefined {
+  #readManifest(): Buffer | undefined {
+    const path = folderPaths(this.folder).manifest
     try {
-      const bytes = readFileSync(folderPaths(this.folder).manifest).subarray(0, this.manifestSize)
-      if (digestOf(bytes) === this.digest) return decodeManifest(bytes)
+      if (statSync(path).size > this.manifestSize) this.#trimManifest()
+      this.#manifestStamp = statSync(path).ctimeMs
+      const bytes = readFileSync(path)
+      if (digestOf(bytes) === this.digest) return bytes
     } catch (error) {
       if (errnoOf(error) !== 'ENOENT') throw error
     }
     this.manifestVolume.lose(this.manifestVolume.layout.allBlocks)
     return undefined
+  }
+
+  #trimManifest(): void {
+    const { tree, layout } = this.manifestVolume
+    tree.resize(layout.files[0]!.entry)
   }
 
   #openVolume(inManifest: boolean, shape: { root: string; layout: Layout; pieceIds: Buffer }): Volume {

@@ -3,9 +3,11 @@ import { promisify } from 'node:util'
 import { breather } from '../content/breather.ts'
 import { BcastdError, errnoOf } from '../content/errors.ts'
 import { storedMode } from '../content/folder.ts'
+import { blocksIn } from '../content/hash.ts'
 import type { Extent, Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import type { FileEntry } from '../content/manifest.ts'
+import { RangeSet } from '../content/range-set.ts'
 import { fsPath, type RawPath } from '../content/raw-path.ts'
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
@@ -14,6 +16,9 @@ const writev = promisify(fs.writev)
 
 /** Up to this, handing a call to the thread pool costs more than the call. */
 const INLINE_BYTES = 2 * BLOCK_SIZE
+
+export const cutShort = (): BcastdError =>
+  new BcastdError('failed', 'a file in the store was deleted or cut short while it was being fetched: try again')
 
 /**
  * Reads and writes runs of blocks as ranges of a broadcast's real files. No file stays open between calls, so open
@@ -24,15 +29,18 @@ export class FileTree {
   /** Its path may belong to a new copy by now. */
   abandoned = false
   readonly #layout: Layout
+  /** How far each file that takes several writes has been written. Writing on past a cut would hide it as a hole. */
+  readonly #lengths = new Map<FileEntry, number>()
 
   constructor(root: RawPath, layout: Layout) {
     this.root = root
     this.#layout = layout
   }
 
-  /** Fills one buffer per block, from block `start` on. What is missing on disk reads as zeros, and so fails its hash. */
-  async read(start: number, blocks: Buffer[]): Promise<void> {
+  /** Fills one buffer per block, from block `start` on. Returns the blocks that are not all on disk, padded with zeros. */
+  async read(start: number, blocks: Buffer[]): Promise<RangeSet> {
     const breathe = breather()
+    const missing = new RangeSet()
     for (const extent of this.#layout.extents(start, start + blocks.length)) {
       const parts = partsOf(extent, blocks)
       const bytesRead = await this.#readExtent(extent, parts).catch((error: unknown) => {
@@ -40,8 +48,14 @@ export class FileTree {
         throw error
       })
       for (const part of skip(parts, bytesRead)) part.fill(0)
+      if (bytesRead < extent.length) {
+        const { offset, length } = extent
+        missing.add(start + Math.floor((offset + bytesRead) / BLOCK_SIZE), start + blocksIn(offset + length))
+        this.#lengths.delete(extent.entry)
+      }
       await breathe()
     }
+    return missing
   }
 
   /** Returns the files that it wrote to. */
@@ -56,6 +70,16 @@ export class FileTree {
     return written
   }
 
+  /** Gives a file its size and its mode. */
+  resize(entry: FileEntry): void {
+    const fd = this.openToWrite(entry)
+    try {
+      fs.ftruncateSync(fd, entry.size)
+    } finally {
+      fs.closeSync(fd)
+    }
+  }
+
   /** Stored files are read-only, so one that exists already is made writable for as long as it takes to open it. */
   openToWrite(entry: FileEntry): number {
     if (this.abandoned) throw new BcastdError('failed', 'the copy was removed from the store')
@@ -65,8 +89,9 @@ export class FileTree {
     try {
       fd = open()
     } catch (error) {
-      if (errnoOf(error) !== 'EACCES') throw error
-      fs.chmodSync(path, 0o600)
+      if (errnoOf(error) === 'EACCES') fs.chmodSync(path, 0o600)
+      else if (['ELOOP', 'EISDIR'].includes(errnoOf(error) ?? '')) fs.rmSync(path, { recursive: true })
+      else throw error
       fd = open()
     }
     fs.fchmodSync(fd, storedMode(entry.executable))
@@ -85,6 +110,9 @@ export class FileTree {
   async #writeExtent({ entry, position, length }: Extent, parts: Buffer[]): Promise<void> {
     const fd = this.openToWrite(entry)
     try {
+      const before = this.#lengths.get(entry) ?? 0
+      this.#lengths.delete(entry)
+      if (before > 0 && fs.fstatSync(fd).size < before) throw cutShort()
       // A disk that fills up takes part of a write, and gives its error only for the next.
       for (let done = 0; done < length;) {
         const rest = skip(parts, done)
@@ -93,6 +121,7 @@ export class FileTree {
             ? fs.writevSync(fd, rest, position + done)
             : (await writev(fd, rest, position + done)).bytesWritten
       }
+      if (entry.size > BLOCK_SIZE) this.#lengths.set(entry, Math.max(before, position + length))
     } finally {
       fs.closeSync(fd)
     }

@@ -6,6 +6,7 @@ import { sha256 } from '../content/hash.ts'
 import type { Entry } from '../content/manifest.ts'
 import { fsPath, type RawPath, rawFromText, rawToBytes } from '../content/raw-path.ts'
 import type { Content, Copy } from './copy.ts'
+import { cutShort } from './file-tree.ts'
 import { makeDirectory } from './shelves.ts'
 import type { StoreIndex } from './store-index.ts'
 
@@ -96,12 +97,8 @@ export class RealFiles {
     }
     if (stats?.isFile() && stats.size === entry.size && (stats.mode & 0o777) === storedMode(entry.executable))
       return false
-    const fd = tree.openToWrite(entry)
-    try {
-      fs.ftruncateSync(fd, entry.size)
-    } finally {
-      fs.closeSync(fd)
-    }
+    if ((stats?.size ?? 0) < entry.size) throw cutShort()
+    tree.resize(entry)
     unsynced.add(entry.path)
     return true
   }

@@ -110,10 +110,21 @@ export class Volume extends EventEmitter<VolumeEvents> {
     return true
   }
 
+  /** Whether a piece's block hashes are known. They then stay, even if the copy that brought them is removed. */
+  keepHashes(piece: number): boolean {
+    const hashes = this.hashesOf(piece)
+    if (hashes && !this.#closed) this.#addPlace(piece, hashes)
+    return hashes !== undefined
+  }
+
+  matches(index: number, bytes: Buffer): boolean {
+    return bytes.length === this.layout.sizeOfBlock(index) && sha256(bytes) === this.hashOfBlock(index)
+  }
+
   /** Takes over `block`. Returns false if it is not the block that belongs at `index`. */
   put(index: number, block: Block): boolean {
     const piece = this.layout.pieceOf(index)
-    const right = this.#matches(index, block.bytes)
+    const right = this.matches(index, block.bytes)
     if (!right || this.#closed || this.held.has(index)) {
       blockPool.give(block.bytes)
       return right
@@ -169,10 +180,9 @@ export class Volume extends EventEmitter<VolumeEvents> {
     for (const [start, end] of this.layout.runs(blocks.intersect(this.holdings.written), RUN_BLOCKS)) {
       options.signal?.throwIfAborted()
       const buffers = this.buffersFor(start, end)
-      await this.tree.read(start, buffers)
-      const wrong = new RangeSet()
+      const wrong = await this.tree.read(start, buffers)
       for (const [offset, bytes] of buffers.entries()) {
-        if (!this.#matches(start + offset, bytes)) wrong.add(start + offset)
+        if (!this.matches(start + offset, bytes)) wrong.add(start + offset)
         blockPool.give(bytes)
       }
       damaged.addAll(wrong)
@@ -211,10 +221,6 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.#closed = true
     this.tree.abandoned = true
     this.lose(this.layout.allBlocks)
-  }
-
-  #matches(index: number, bytes: Buffer): boolean {
-    return bytes.length === this.layout.sizeOfBlock(index) && sha256(bytes) === this.hashOfBlock(index)
   }
 
   #addPlace(piece: number, hashes: Uint8Array): void {

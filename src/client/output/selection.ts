@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import type { Resolved } from '../../api/types.ts'
+import { BcastdError } from '../../content/errors.ts'
 import { folderPaths } from '../../content/folder.ts'
+import { digestOf } from '../../content/hash.ts'
 import { Layout, type PlacedFile } from '../../content/layout.ts'
 import { decodeManifest } from '../../content/manifest-codec.ts'
 import type { Entry, Manifest } from '../../content/manifest.ts'
@@ -48,7 +50,7 @@ export async function preview(connection: Connection, ref: string, options: Fetc
   try {
     const { value: start } = await events.next()
     if (start?.event !== 'start') throw daemonLost()
-    const manifest = await readManifest(start.folder)
+    const manifest = await readManifest(start.folder, start.broadcast)
     const entries =
       only.length > 0 ? (await import('../../content/select.ts')).selectEntries(manifest, only) : manifest.entries
     const selection = new Selection(manifest, entries, start.folder)
@@ -59,9 +61,11 @@ export async function preview(connection: Connection, ref: string, options: Fetc
   }
 }
 
-async function readManifest(folder: string): Promise<Manifest> {
+async function readManifest(folder: string, { name, digest }: Resolved): Promise<Manifest> {
   try {
-    return decodeManifest(await readFile(folderPaths(folder).manifest))
+    const bytes = await readFile(folderPaths(folder).manifest)
+    if (digestOf(bytes) === digest) return decodeManifest(bytes)
+    throw new BcastdError('failed', `the manifest of ${name} is damaged in the store: run "bcastd verify ${name}"`)
   } catch (error) {
     throw pathError(error, 'read the store at', rawFromText(folder))
   }

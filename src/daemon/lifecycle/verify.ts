@@ -23,7 +23,8 @@ async function verifyCopy({ transfers }: Parts, broadcast: Broadcast, signal: Ab
   const { name, digest } = broadcast
   try {
     const { checkedBytes, damaged, repaired, error = null } = await transfers.verify(broadcast, signal)
-    return { name, digest, checkedBytes, damaged: damaged.map((piece) => pieceNameOf(name, piece)), repaired, error }
+    const names = damaged.map((part) => (part === 'manifest' ? `${name}_manifest` : pieceNameOf(name, part)))
+    return { name, digest, checkedBytes, damaged: names, repaired, error }
   } catch (error) {
     signal.throwIfAborted()
     return { name, digest, checkedBytes: 0, damaged: [], repaired: false, error: messageOf(error) }

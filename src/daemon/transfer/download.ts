@@ -1,19 +1,20 @@
 import { EventEmitter } from 'node:events'
+import type { Logger } from 'pino'
 import prettyMs from 'pretty-ms'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BLOCK_SIZE } from '../../content/limits.ts'
 import { RangeSet } from '../../content/range-set.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Peer } from '../../mesh/mesh.ts'
 import { TICK_MS } from '../../swarm/messages.ts'
-import { Feeds, type FeedsDeps } from './feeds.ts'
+import { Feeds, type FeedsDeps, peerOf } from './feeds.ts'
 import { Search, type SearchTarget } from './search.ts'
 import type { Seeds } from './seeds.ts'
 
-export type DownloadDeps = Omit<FeedsDeps, 'search' | 'onBlock'> & { seeds: Seeds; onEnd(): void }
+export type DownloadDeps = Omit<FeedsDeps, 'search' | 'onBlock'> & { seeds: Seeds; log: Logger; onEnd(): void }
 
 export interface DownloadOptions extends SearchTarget {
-  name: string
   stallTimeoutMs: number
 }
 
@@ -29,6 +30,8 @@ interface Demand {
 const URGENT_BLOCKS = 256
 /** With nobody holding what is missing, a fetch that never got going fails this soon. */
 const HOPELESS_MS = 1500
+/** A lane that a firewall has forgotten gives no error, only silence. */
+const SILENT_LANE_MS = 5000
 
 /** Fetches what its callers together want of one volume. It ends when the last of them is satisfied or has left. */
 export class Download extends EventEmitter<{ block: [index: number, bytes: number] }> {
@@ -55,6 +58,7 @@ export class Download extends EventEmitter<{ block: [index: number, bytes: numbe
         unavailable: () => this.#feeds.fetcher.unavailable(),
         starving: () => this.#quietMs > TICK_MS && !this.#feeds.fetcher.unavailable().isEmpty,
         found: (holder, piece) => this.#feeds.rescue(holder, piece),
+        blocked: (error) => (this.#feeds.obstacle = messageOf(error)),
         exhausted: () => this.#giveUpIfHopeless(),
       },
       options,
@@ -106,8 +110,12 @@ export class Download extends EventEmitter<{ block: [index: number, bytes: numbe
     const { mesh, volume, seeds } = this.#deps
     const { seeker } = this.#feeds
     const { publisher } = this.#options
-    const onHeld = (block: number) => this.#gained(block)
-    const onPiece = (piece: number) => this.#feeds.finishPiece(piece)
+    const onHeld = (block: number) => this.#gained(block, block + 1)
+    const onPiece = (piece: number) => {
+      this.#feeds.finishPiece(piece)
+      // A publish of the same content brings whole pieces, with no word of their blocks.
+      this.#gained(...volume.layout.blocksOfPiece(piece))
+    }
     const onLost = () => {
       for (const demand of this.#demands) demand.missing = demand.blocks.minus(volume.held)
       this.#updateNeed()
@@ -135,10 +143,10 @@ export class Download extends EventEmitter<{ block: [index: number, bytes: numbe
     this.#deps.onEnd()
   }
 
-  #gained(block: number): void {
+  #gained(start: number, end: number): void {
     this.#quietMs = 0
-    this.#feeds.fetcher.gained(block, block + 1)
-    for (const demand of this.#demands) if (demand.missing.delete(block).isEmpty) demand.settle()
+    this.#feeds.fetcher.gained(start, end)
+    for (const demand of this.#demands) if (demand.missing.delete(start, end).isEmpty) demand.settle()
   }
 
   #updateNeed(): void {
@@ -155,11 +163,16 @@ export class Download extends EventEmitter<{ block: [index: number, bytes: numbe
       Math.min(1, elapsed / 500) * (((this.#bytes - this.#bytesAtTick) * 1000) / elapsed - this.bytesPerSecond)
     this.#tickedAt = now
     this.#bytesAtTick = this.#bytes
-    // Time during which this process itself stood still is not the sources' fault.
-    this.#quietMs += Math.min(elapsed, 10 * TICK_MS)
-    this.#feeds.fetcher.tick(now)
+    // Time during which this process stood still, or other downloads used up its rate cap, is not the sources' fault.
+    const { fetcher } = this.#feeds
+    const heldBack = this.#deps.downloadLimit.available < BLOCK_SIZE && fetcher.unavailable().isEmpty
+    if (!heldBack) this.#quietMs += Math.min(elapsed, 10 * TICK_MS)
+    fetcher.tick(now)
     this.#feeds.seeker.tick(now)
     const { stallTimeoutMs } = this.#options
+    const silenceMs = Math.min(SILENT_LANE_MS, stallTimeoutMs / 3)
+    for (const { id, late, answered } of this.#quietMs > silenceMs ? fetcher.sources.values() : [])
+      if (late || !answered) this.#deps.links.leaveSilentLane(peerOf(id), silenceMs)
     if (this.#quietMs > stallTimeoutMs) this.#fail(`nothing has arrived for ${prettyMs(stallTimeoutMs)}`)
   }
 

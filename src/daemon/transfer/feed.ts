@@ -62,7 +62,7 @@ export class Feed {
     const { volume } = this.#deps
     for (const { piece } of volume.layout.splitByPiece(blocks)) {
       const id = volume.pieceId(piece)
-      if (this.#awaitedHashes.has(id) || volume.hashesOf(piece)) continue
+      if (this.#awaitedHashes.has(id) || volume.keepHashes(piece)) continue
       this.#awaitedHashes.set(id, piece)
       this.#channel.send({ type: 'ask-hashes', id })
     }

@@ -31,6 +31,8 @@ export interface FetchOptions {
 /** One caller's way from wanting some blocks to having them verified in the files. */
 export class Fetch extends EventEmitter<{ advance: [] }> {
   fetchedBytes = 0
+  /** It has succeeded, and will not fetch again what is lost from now on. */
+  done = false
   /** What the check found. */
   damaged = new RangeSet()
   readonly totalBytes: number
@@ -81,6 +83,8 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
       }
       scope.signal.throwIfAborted()
       if (entries) await files?.seal(entries)
+      this.done = true
+      this.emit('advance')
     } catch (error) {
       scope.abort(error)
       throw space.explain(scope.signal.reason, this.#missingBytes())

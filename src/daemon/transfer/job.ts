@@ -1,14 +1,15 @@
 import { setMaxListeners } from 'node:events'
-import type { Logger } from 'pino'
 import prettyBytes from 'pretty-bytes'
 import prettyMs from 'pretty-ms'
 import type { Progress } from '../../api/types.ts'
+import { BcastdError } from '../../content/errors.ts'
 import type { RangeSet } from '../../content/range-set.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Scope } from '../../content/scope.ts'
 import type { LocalSource } from '../../store/copy-blocks.ts'
 import type { Content, Copy } from '../../store/copy.ts'
 import { RealFiles } from '../../store/real-files.ts'
+import { makeDirectory } from '../../store/shelves.ts'
 import type { Store } from '../../store/store.ts'
 import type { Volume } from '../../store/volume.ts'
 import { Download, type DownloadDeps } from './download.ts'
@@ -27,7 +28,6 @@ export interface Wanted {
 
 export interface JobDeps extends Omit<DownloadDeps, 'volume' | 'onEnd'> {
   store: Store
-  log: Logger
   stallTimeoutMs: number
   relativesOf(copy: Copy, content: Content): Copy[]
 }
@@ -69,8 +69,12 @@ export class Job {
     const { store } = this.#deps
     const copy = this.#copy
     const ended = this.#ending.signal
+    copy.recheckManifest()
     let content = copy.content()
     while (!content) {
+      ended.throwIfAborted()
+      // The manifest may be missing because a user has deleted the whole folder.
+      makeDirectory(copy.folder)
       const volume = copy.manifestVolume
       const deps = { volume, space: store.space, download: () => this.#downloadOf(volume) }
       await new Fetch(deps, { blocks: volume.layout.allBlocks, check: 'none', waitMs }).run([signal, ended])
@@ -106,7 +110,14 @@ export class Job {
   async #run(fetch: Fetch, signal: AbortSignal): Promise<void> {
     const began = performance.now()
     this.#fetches.add(fetch)
-    await fetch.run([signal, this.#ending.signal]).finally(() => this.#fetches.delete(fetch))
+    try {
+      await fetch.run([signal, this.#ending.signal])
+    } catch (error) {
+      if (fetch.damaged.isEmpty || !(error instanceof BcastdError) || error.code !== 'unreachable') throw error
+      throw new BcastdError(error.code, `this node's copy is damaged, and it ${error.message}`, { cause: error })
+    } finally {
+      this.#fetches.delete(fetch)
+    }
     const { name } = this.#broadcast
     const { fetchedBytes, totalBytes, damaged } = fetch
     if (!damaged.isEmpty) this.#deps.log.warn({ name, blocks: damaged.size }, `repaired damage to ${name} in the store`)

@@ -1,26 +1,16 @@
-import { once } from 'node:events'
 import type { Progress } from '../../api/types.ts'
-import { BcastdError } from '../../content/errors.ts'
 import type { Layout } from '../../content/layout.ts'
-import { BLOCK_SIZE } from '../../content/limits.ts'
 import type { Entry, FileEntry, Manifest } from '../../content/manifest.ts'
-import { RangeSet } from '../../content/range-set.ts'
+import type { RangeSet } from '../../content/range-set.ts'
 import { rawToText } from '../../content/raw-path.ts'
-import { Scope } from '../../content/scope.ts'
-import type { Content, Copy } from '../../store/copy.ts'
+import type { Copy } from '../../store/copy.ts'
 import type { RealFiles } from '../../store/real-files.ts'
-import { RUN_BLOCKS } from '../../store/volume.ts'
-import type { Fetch, FetchOptions } from './fetch.ts'
+import type { FetchOptions } from './fetch.ts'
+import { type ReadDeps, readRange } from './read-range.ts'
 
-export interface LeaseDeps {
+export interface LeaseDeps extends ReadDeps {
   copy: Copy
-  content: Content
   files: RealFiles
-  newFetch(options: FetchOptions): Fetch
-  /** Aborted, with the reason, if the broadcast is destroyed or the node stops. */
-  ended: AbortSignal
-  /** Runs a fetch, so that its progress can be seen from outside. */
-  run(fetch: Fetch, signal: AbortSignal): Promise<void>
   save(): Promise<void>
   release: () => void
 }
@@ -87,34 +77,6 @@ export class Lease {
     waitMs?: number,
   ): AsyncIterable<Uint8Array> {
     const placed = this.layout.files.find(({ entry }) => entry === file)
-    if (!placed || start >= end) return
-    const [from, to] = [placed.address + start, placed.address + end]
-    const blocks = new RangeSet([this.layout.blocksOfFile(placed, start, end)])
-    const fetch = this.#deps.newFetch({ blocks, check: 'hash', waitMs })
-    using scope = new Scope([signal, this.#deps.ended])
-    scope.defer(() => scope.abort())
-    this.#deps.run(fetch, scope.signal).catch((error: unknown) => scope.abort(error))
-
-    for (let block = blocks.next(); block < blocks.end;) {
-      while (fetch.readyBelow <= block)
-        await once(fetch, 'advance', { signal: scope.signal }).catch(() => scope.signal.throwIfAborted())
-      scope.signal.throwIfAborted()
-      const next = Math.min(fetch.readyBelow, block + RUN_BLOCKS)
-      const bytes = await this.#readRun(block, next)
-      yield bytes.subarray(Math.max(0, from - block * BLOCK_SIZE), to - block * BLOCK_SIZE)
-      block = next
-    }
-  }
-
-  async #readRun(start: number, end: number): Promise<Buffer> {
-    const { volume } = this.#deps.content
-    const bytes = Buffer.allocUnsafe(this.layout.sizeOfBlocks([[start, end]]))
-    const blocks = Array.from({ length: end - start }, (_, index) =>
-      bytes.subarray(index * BLOCK_SIZE, (index + 1) * BLOCK_SIZE),
-    )
-    await volume.read(start, blocks)
-    if (!volume.held.covers(start, end))
-      throw new BcastdError('failed', 'the copy in the store was lost while it was being read')
-    return bytes
+    if (placed) yield* readRange(this.#deps, { from: placed.address + start, to: placed.address + end, signal, waitMs })
   }
 }

@@ -1,5 +1,6 @@
 import { MIB } from '../../content/limits.ts'
 import type { Mesh } from '../../mesh/mesh.ts'
+import type { Copy } from '../../store/copy.ts'
 import type { Store } from '../../store/store.ts'
 import { HashesAnswer, HashesQuery, HoldingsAnswer, HoldingsQuery } from './queries.generated.ts'
 
@@ -11,11 +12,13 @@ const MAX_ANSWER_EDGES = 512
 const MAX_HASHES_BYTES = 2 * MIB
 
 /** Answers other nodes' questions about what this one holds. */
-export function answerQueries(mesh: Mesh, store: Store): void {
+export function answerQueries(mesh: Mesh, store: Store, restoreManifest: (copy: Copy) => void): void {
   const limits = { pieceIds: MAX_QUERY_PIECES }
   const holdings = (body: Uint8Array) => {
     const { digest, manifest, pieceIds } = HoldingsQuery.decode(body, { limits })
     const copy = store.copies.get(digest)
+    // Content cannot be served without its manifest, which the asker has.
+    if (!manifest && copy?.size !== undefined && !store.holds(digest)) restoreManifest(copy)
     const edges = (manifest ? copy?.manifestHoldings : copy?.holdings)?.held.edges ?? []
     // Claiming the gaps too costs the asker no more than a subscription.
     const blocks = edges.length > MAX_ANSWER_EDGES ? [edges[0]!, edges.at(-1)!] : edges

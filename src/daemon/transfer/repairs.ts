@@ -2,6 +2,7 @@ import type { Logger } from 'pino'
 import { messageOf } from '../../content/errors.ts'
 import { RangeSet } from '../../content/range-set.ts'
 import { pieceNameOf } from '../../content/reference.ts'
+import type { Copy } from '../../store/copy.ts'
 import type { Wanted } from './job.ts'
 import type { Lease } from './lease.ts'
 import type { View } from './view.ts'
@@ -18,7 +19,7 @@ export class Repairs {
   readonly #signal: AbortSignal
   /** By piece, so that many complaints cost one check. */
   readonly #checks = new Map<string, Promise<void>>()
-  readonly #refetches = new Set<Promise<void>>()
+  readonly #refetches = new Map<string, Promise<void>>()
 
   constructor(deps: RepairsDeps, signal: AbortSignal) {
     this.#deps = deps
@@ -33,31 +34,45 @@ export class Repairs {
     return check
   }
 
+  /** For a copy whose manifest turned out to be damaged when it was read. */
+  restoreManifest({ digest }: Copy): void {
+    const [broadcast] = this.#deps.named(digest)
+    if (broadcast) this.#refetch(broadcast, `the manifest of ${broadcast.name}`, new RangeSet())
+  }
+
   async settled(): Promise<void> {
-    await Promise.all([...this.#checks.values(), ...this.#refetches])
+    await Promise.all([...this.#checks.values(), ...this.#refetches.values()])
   }
 
   async #check({ copy, volume }: View, piece: number): Promise<void> {
-    const { log } = this.#deps
     const [broadcast] = this.#deps.named(copy.digest)
+    const name = broadcast?.name ?? copy.digest
     const inManifest = volume === copy.manifestVolume
-    const what = inManifest
-      ? `the manifest of ${broadcast?.name ?? copy.digest}`
-      : pieceNameOf(broadcast?.name ?? copy.digest, piece)
-    const report = (error: unknown) => log.error(`could not repair ${what}: ${messageOf(error)}`)
-    const damaged = await volume.check(new RangeSet([volume.layout.blocksOfPiece(piece)])).catch(report)
-    if (!damaged || damaged.isEmpty) return
-    log.warn(`${what} is damaged in the store, and will be fetched again`)
-    if (!broadcast || copy.removed) return
-    const refetch = this.#refetch(broadcast, inManifest ? new RangeSet() : damaged)
-      .then(() => log.info(`repaired ${what}`), report)
-      .finally(() => this.#refetches.delete(refetch))
-    this.#refetches.add(refetch)
+    const what = inManifest ? `the manifest of ${name}` : pieceNameOf(name, piece)
+    const blocks = new RangeSet([volume.layout.blocksOfPiece(piece)])
+    const damaged = await volume.check(blocks).catch((error: unknown) => this.#report(what, error))
+    if (damaged && !damaged.isEmpty && broadcast && !copy.removed)
+      this.#refetch(broadcast, what, inManifest ? new RangeSet() : damaged)
   }
 
-  /** Opening it is what brings the manifest back. */
-  async #refetch(broadcast: Wanted, blocks: RangeSet): Promise<void> {
-    const lease = await this.#deps.open(broadcast, this.#signal)
-    await lease.fetch({ blocks, check: 'none', signal: this.#signal }).finally(lease.release)
+  #refetch(broadcast: Wanted, what: string, blocks: RangeSet): void {
+    const { log } = this.#deps
+    const key = `${what}/${blocks.edges.join()}`
+    if (this.#refetches.has(key)) return
+    log.warn(`${what} is damaged in the store, and will be fetched again`)
+    // Opening it is what brings the manifest back.
+    const refetch = this.#deps
+      .open(broadcast, this.#signal)
+      .then((lease) => lease.fetch({ blocks, check: 'none', signal: this.#signal }).finally(lease.release))
+      .then(
+        () => log.info(`repaired ${what}`),
+        (error: unknown) => this.#report(what, error),
+      )
+      .finally(() => this.#refetches.delete(key))
+    this.#refetches.set(key, refetch)
+  }
+
+  #report(what: string, error: unknown): void {
+    if (!this.#signal.aborted) this.#deps.log.error(`could not repair ${what}: ${messageOf(error)}`)
   }
 }

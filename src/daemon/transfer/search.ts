@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import type { Logger } from 'pino'
 import { RangeSet } from '../../content/range-set.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Contact, Mesh } from '../../mesh/mesh.ts'
@@ -8,17 +9,21 @@ import { HOLDINGS, MAX_QUERY_PIECES } from './queries.ts'
 
 export interface SearchDeps {
   mesh: Mesh
+  log: Logger
   volume: Volume
   /** The blocks that no source has, as of now. */
   unavailable(): RangeSet
   starving(): boolean
   /** `piece` is given if the holder has it as part of some other broadcast. */
   found(holder: Contact, piece?: number): void
+  /** A node that should hold it cannot be reached. */
+  blocked(error: unknown): void
   /** The whole mesh was asked, and nobody has any of what is missing. */
   exhausted(): void
 }
 
 export interface SearchTarget {
+  name: string
   digest: string
   manifest: boolean
   publisher: string
@@ -58,16 +63,19 @@ export class Search {
   }
 
   async #round(): Promise<void> {
-    const steps: ((missing: Missing, signal: AbortSignal) => Promise<unknown>)[] = [
-      (missing, signal) => this.#ask({ id: this.#target.publisher, addresses: [] }, missing, signal),
-      (missing, signal) => this.#askProviders([this.#target.digest], missing, signal),
-      (missing, signal) => this.#askProviders([...missing.pieces.keys()].slice(0, LOOKUPS), missing, signal),
-      (missing, signal) => this.#askEveryone(missing, signal),
-    ]
-    for (const step of steps) {
+    const { name, digest, publisher } = this.#target
+    const steps: Record<string, (missing: Missing, signal: AbortSignal) => Promise<unknown>> = {
+      'its publisher': (missing, signal) => this.#ask({ id: publisher, addresses: [] }, missing, signal),
+      "its manifest's records": (missing, signal) => this.#askProviders([digest], missing, signal),
+      "its pieces' records": (missing, signal) =>
+        this.#askProviders([...missing.pieces.keys()].slice(0, LOOKUPS), missing, signal),
+      'a survey': (missing, signal) => this.#askEveryone(missing, signal),
+    }
+    for (const [route, step] of Object.entries(steps)) {
       const missing = this.#missing()
       using scope = new Scope([this.#signal], STEP_MS)
       await step(missing, scope.signal).catch(() => {})
+      if (missing.finds > 0) this.#deps.log.debug(`found holders of ${name} through ${route}`)
       await sleep(missing.finds > 0 ? SETTLE_MS : 0, undefined, { signal: this.#signal })
       if (this.#deps.starving()) continue
       this.#pauseMs = SETTLE_MS
@@ -107,7 +115,10 @@ export class Search {
   async #ask(contact: Contact, missing: Missing, signal: AbortSignal): Promise<void> {
     const { mesh } = this.#deps
     if (contact.id === mesh.id) return
-    await mesh.connect(contact, signal)
+    await mesh.connect(contact, signal).catch((error: unknown) => {
+      if (contact.addresses.length > 0 && !signal.aborted) this.#deps.blocked(error)
+      throw error
+    })
     this.#consider(
       contact,
       await mesh.request(contact.id, HOLDINGS, this.#query(missing, MAX_QUERY_PIECES), signal),

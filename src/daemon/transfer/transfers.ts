@@ -1,6 +1,6 @@
 import type { Logger } from 'pino'
 import type { Progress } from '../../api/types.ts'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError } from '../../content/errors.ts'
 import type { Kind } from '../../content/manifest.ts'
 import { rawToText } from '../../content/raw-path.ts'
 import { Links } from '../../mesh/link/links.ts'
@@ -14,6 +14,7 @@ import type { Lease } from './lease.ts'
 import { answerQueries } from './queries.ts'
 import { Repairs } from './repairs.ts'
 import { Seeds } from './seeds.ts'
+import { type Verdict, verify } from './verify.ts'
 
 export type { Lease }
 
@@ -69,7 +70,7 @@ export class Transfers {
     }
     // Each running download listens for new peers.
     mesh.setMaxListeners(0)
-    answerQueries(mesh, store)
+    answerQueries(mesh, store, (copy) => this.#repairs.restoreManifest(copy))
   }
 
   async start(): Promise<{ lanePort?: number }> {
@@ -134,30 +135,8 @@ export class Transfers {
   }
 
   /** Hashes what is held of a broadcast, and fetches again what is damaged, or missing from a pinned copy. */
-  async verify(
-    broadcast: Wanted,
-    signal: AbortSignal,
-  ): Promise<{ checkedBytes: number; damaged: number[]; repaired: boolean; error?: string }> {
-    const damaged = new Set<number>()
-    let checkedBytes = 0
-    try {
-      const lease = await this.open(broadcast, { signal })
-      const copy = this.#deps.store.copies.get(broadcast.digest)!
-      try {
-        const whole = copy.complete || copy.pins.has('publisher') || copy.pins.has('replica')
-        const blocks = whole ? lease.layout.allBlocks : copy.holdings.held.clone()
-        checkedBytes = copy.holdings.heldBytes
-        await copy.contentVolume?.check(blocks, { signal })
-        for (const { piece } of lease.layout.splitByPiece(blocks.minus(copy.holdings.held))) damaged.add(piece)
-        await lease.fetch({ blocks: whole ? undefined : blocks, check: 'none', durable: true, signal })
-      } finally {
-        lease.release()
-      }
-      return { checkedBytes, damaged: [...damaged], repaired: damaged.size > 0 }
-    } catch (error) {
-      signal.throwIfAborted()
-      return { checkedBytes, damaged: [...damaged], repaired: false, error: messageOf(error) }
-    }
+  verify(broadcast: Wanted, signal: AbortSignal): Promise<Verdict> {
+    return verify({ store: this.#deps.store, open: () => this.open(broadcast, { signal }) }, broadcast, signal)
   }
 
   #startJob(broadcast: Wanted, copy: Copy): Job {

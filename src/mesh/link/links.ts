@@ -90,6 +90,13 @@ export class Links {
     return link
   }
 
+  /** For a source that owes an answer. Its next link stays on the stream. */
+  leaveSilentLane(peerId: string, silenceMs: number): void {
+    const link = this.#sources.get(peerId)
+    if (link?.wire.carrier === 'lane' && performance.now() - link.heardAt > silenceMs)
+      link.wire.close(new Error('it has gone silent'))
+  }
+
   trafficWith(peerId: string): Traffic & { carrier: Carrier['kind'] } {
     const onLane = [this.#sources, this.#subscribers].some((links) => links.get(peerId)?.wire.carrier === 'lane')
     return { sentBytes: 0, receivedBytes: 0, ...this.#traffic.peek(peerId), carrier: onLane ? 'lane' : 'stream' }

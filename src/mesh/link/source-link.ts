@@ -31,6 +31,7 @@ const IDLE_MS = 10 * 60_000
 /** This node's link to a peer that it fetches from. Each subscription is a channel on it. */
 export class SourceLink {
   readonly wire: Wire
+  heardAt = performance.now()
   readonly #channels = new Map<number, ChannelListener>()
   readonly #idle: NodeJS.Timeout
   #lastChannel = 0
@@ -40,11 +41,13 @@ export class SourceLink {
     this.#idle = setTimeout(() => this.inUse || this.wire.close(), IDLE_MS).unref()
     this.wire = new Wire(stream, {
       control: (control) => {
+        this.heardAt = performance.now()
         if (control.type !== 'lane') return this.#channels.get(control.channel)?.control(control)
         if (!this.#askedForLane || this.wire.carrier === 'lane') throw new Error('it offers a lane unasked')
         deps.onTicket({ id: control.id, key: control.data })
       },
       block: (header, payload) => {
+        this.heardAt = performance.now()
         deps.onReceived(HEADER_SIZE + payload.length)
         this.#deliver(header, payload)
       },
