@@ -114,6 +114,8 @@ export class Author {
     signal.throwIfAborted()
     const record = createRecord(statement, this.#sign, Date.now())
     const key = statement.type === 'move' ? statement.tag : nameOf(statement.number)
+    // Otherwise a crash could leave the name alive and its bytes deleted. On a full disk, deleting them is the cure.
+    if (statement.type === 'destruction') await this.#deps.ledger.writeAhead(record).catch(() => {})
     const synced = this.#deps.ledger.add([record], { sync: true })
     try {
       await Promise.all([synced, this.#distribute(record, { key, keepers, synced, signal })])

@@ -47,6 +47,12 @@ export class Ledger extends EventEmitter<{ change: [changes: Change[], from: str
     return Promise.all(sent.map((bytes) => Promise.resolve(this.state.record(sha256(bytes)) ?? checkRecord(bytes))))
   }
 
+  /** Puts a record on disk ahead of `add`, for one whose effects cannot be undone. */
+  writeAhead(record: CatalogRecord): Promise<void> {
+    const options: BatchOptions<string, Uint8Array> = { sync: true }
+    return this.#shelf.batch([{ type: 'put', key: keyOf(record), value: record.bytes }], options)
+  }
+
   /** Takes effect at once, and resolves when the records are written. */
   async add(records: CatalogRecord[], { from, sync = false }: { from?: string; sync?: boolean }): Promise<void> {
     const changes = records.flatMap((record) => this.#merge(record) ?? [])
