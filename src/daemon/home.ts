@@ -4,6 +4,7 @@ import { ClassicLevel } from 'classic-level'
 import { BcastdError, errnoOf, messageOf } from '../content/errors.ts'
 import type { Settings } from '../settings/settings.ts'
 import { isListening } from './listen.ts'
+import { guardAgainstTornLog } from './torn-log.ts'
 
 export type Database = ClassicLevel<string, Uint8Array>
 
@@ -29,6 +30,7 @@ export async function openHome({ home, socket }: Settings): Promise<Database> {
     await chmod(home, 0o700)
     if (format === undefined) await writeFormat(formatFile)
     const db: Database = new ClassicLevel(join(home, 'db'), { valueEncoding: 'view' })
+    guardAgainstTornLog(db)
     await db.open()
     return db
   } catch (error) {
