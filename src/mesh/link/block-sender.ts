@@ -90,7 +90,7 @@ export class BlockSender {
     let length = 0
     if (!(await reader.read(start, slots))) return buffer.subarray(0, 0)
     for (const [index, plain] of slots.entries()) {
-      const packed = reader.packed(start + index) ?? this.#uplink.compressor.pack(plain)
+      const packed = reader.packed(start + index) ?? this.#uplink.compressor.pack(plain, reader)
       const payload = packed ?? plain
       const kind = packed ? FrameKind.packedBlock : FrameKind.block
       writeHeader(buffer, length, { kind, length: payload.length, channel, block: start + index })

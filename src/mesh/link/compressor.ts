@@ -16,9 +16,8 @@ export interface CompressorDeps {
 /** Compresses blocks only while that gets them out faster. */
 export class Compressor {
   readonly #deps: CompressorDeps
-  /** After blocks that would not shrink, ever more of the next are sent untried. */
-  #skip = 0
-  #skipped = 0
+  /** After blocks that would not shrink, ever more of the next from the same content are sent untried. */
+  readonly #skips = new WeakMap<object, { most: number; left: number }>()
   #period = { start: 0, bytes: 0, busyMs: 0 }
   /** Set while sending plain: the rate with compression, which sending plain has to beat. */
   #rateToBeat?: number
@@ -31,17 +30,18 @@ export class Compressor {
   }
 
   /** The block's compressed form, if it should be sent in it. */
-  pack(bytes: Buffer): Buffer | undefined {
+  pack(bytes: Buffer, content: object): Buffer | undefined {
     const now = this.#deps.now()
     if (now - this.#period.start >= PERIOD_MS) this.#review(now)
     this.#period.bytes += bytes.length
-    if (this.#rateToBeat !== undefined || bytes.length < 4 * KIB || this.#skipped++ < this.#skip) return undefined
+    const skip = this.#skips.get(content)
+    if (this.#rateToBeat !== undefined || bytes.length < 4 * KIB || (skip && skip.left-- > 0)) return undefined
 
     const packed = this.#deps.pack(bytes)
     const worthwhile = packed.length <= WORTHWHILE * bytes.length
     this.#period.busyMs += this.#deps.now() - now
-    this.#skipped = 0
-    this.#skip = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * this.#skip + 1)
+    const most = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * (skip?.most ?? 0) + 1)
+    this.#skips.set(content, { most, left: most })
     return worthwhile ? packed : undefined
   }
 
