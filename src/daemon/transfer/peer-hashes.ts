@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Scope } from '../../content/scope.ts'
 import type { Mesh } from '../../mesh/mesh.ts'
 import type { Volume } from '../../store/volume.ts'
@@ -5,7 +6,8 @@ import { HashesAnswer, HashesQuery } from './queries.generated.ts'
 import { HASHES } from './queries.ts'
 
 const BATCH = 64
-const ANSWER_MS = 2000
+const BATCH_MS = 3000
+const SLOW_MS = 250
 const GUESSES = 3
 
 /**
@@ -16,7 +18,7 @@ export class PeerHashes {
   readonly #mesh: Mesh
   readonly #volume: Volume
   readonly #publisher: string
-  /** Peers that failed to answer are not waited for twice. */
+  /** Peers that have yet to answer are not asked again. */
   readonly #mute = new Set<string>()
 
   constructor({ mesh, volume }: { mesh: Mesh; volume: Volume }, publisher: string) {
@@ -26,14 +28,34 @@ export class PeerHashes {
   }
 
   async learn(pieces: number[], signal: AbortSignal): Promise<void> {
-    const unknown = (some: number[]) => [...new Set(some)].filter((piece) => !this.#volume.hashesOf(piece))
     for (let from = 0; from < pieces.length; from += BATCH) {
-      for await (const peerId of this.#informants(signal)) {
-        const batch = unknown(pieces.slice(from, from + BATCH))
-        if (batch.length > 0) await this.#ask(peerId, batch, signal)
-        if (unknown(batch).length === 0) break
-      }
+      const batch = this.#unknown(pieces.slice(from, from + BATCH))
+      if (batch.length > 0) await this.#learnBatch(batch, signal)
+      // Nobody has these, and the download must not wait while nobody has the others either.
+      if (batch.length > 0 && this.#unknown(batch).length === batch.length) return
     }
+  }
+
+  #unknown(pieces: number[]): number[] {
+    return [...new Set(pieces)].filter((piece) => !this.#volume.hashesOf(piece))
+  }
+
+  /** The next peer is asked as soon as one is slow, and whichever completes the batch ends the wait for the rest. */
+  async #learnBatch(batch: number[], signal: AbortSignal): Promise<void> {
+    using scope = new Scope([signal], BATCH_MS)
+    const asks: Promise<void>[] = []
+    const ask = async (peerId: string) => {
+      await this.#ask(peerId, this.#unknown(batch), scope.signal)
+      if (this.#unknown(batch).length === 0) scope.abort()
+    }
+    for await (const peerId of this.#informants(scope.signal)) {
+      if (scope.signal.aborted) break
+      if (this.#mute.has(peerId)) continue
+      asks.push(ask(peerId))
+      await Promise.race([asks.at(-1), sleep(SLOW_MS, undefined, { ref: false })])
+    }
+    await Promise.all(asks)
+    signal.throwIfAborted()
   }
 
   /** A neighbour first, so that a whole fleet does not ask the publisher. */
@@ -42,24 +64,22 @@ export class PeerHashes {
     const guess = () => peers.splice(Math.floor(Math.random() * peers.length), 1)
     yield* [...guess(), this.#publisher]
     for (let guesses = 1; guesses < GUESSES; guesses++) yield* guess()
-    using scope = new Scope([signal], ANSWER_MS)
     try {
-      for await (const { id } of this.#mesh.providers.find(this.#volume.digest, scope.signal)) yield id
+      for await (const { id } of this.#mesh.providers.find(this.#volume.digest, signal)) yield id
     } catch {
-      signal.throwIfAborted()
+      // The time is up, or the batch is complete.
     }
   }
 
   async #ask(peerId: string, pieces: number[], signal: AbortSignal): Promise<void> {
-    if (this.#mute.has(peerId)) return
-    using scope = new Scope([signal], ANSWER_MS)
+    this.#mute.add(peerId)
+    const query = HashesQuery.encode({ pieceIds: pieces.map((piece) => this.#volume.pieceId(piece)) })
     try {
-      const query = HashesQuery.encode({ pieceIds: pieces.map((piece) => this.#volume.pieceId(piece)) })
-      const { hashes } = HashesAnswer.decode(await this.#mesh.request(peerId, HASHES, query, scope.signal))
+      const { hashes } = HashesAnswer.decode(await this.#mesh.request(peerId, HASHES, query, signal))
       for (const [index, piece] of pieces.entries()) this.#volume.learnHashes(piece, hashes[index] ?? new Uint8Array())
+      this.#mute.delete(peerId)
     } catch {
-      signal.throwIfAborted()
-      this.#mute.add(peerId)
+      // Another peer may know.
     }
   }
 }
