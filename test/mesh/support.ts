@@ -1,6 +1,7 @@
 import { once } from 'node:events'
-import { connect, createServer, type AddressInfo, type Socket } from 'node:net'
+import { createServer, type AddressInfo } from 'node:net'
 import type { Mesh } from '../../src/mesh/mesh.ts'
+import { relayTo } from '../support/relay.ts'
 
 export const { signal } = new AbortController()
 export const empty = new Uint8Array()
@@ -19,35 +20,7 @@ export async function freePort(): Promise<number> {
   return port
 }
 
-/** A way to `mesh` that can stall, as a frozen peer's does, or break. */
-export async function startRelay(mesh: Mesh) {
-  const sockets = new Set<Socket>()
-  const forward = (from: Socket, to: Socket) => {
-    sockets.add(from)
-    from.on('data', (bytes) => to.write(bytes))
-    from.on('close', () => to.destroy())
-    from.on('error', () => {})
-  }
-  const port = portOf(mesh)
-  const server = createServer((near) => {
-    const far = connect(port, '127.0.0.1')
-    forward(near, far)
-    forward(far, near)
-  }).listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const cut = () => sockets.forEach((socket) => socket.destroy())
-  const close = () => {
-    server.close()
-    cut()
-  }
-  return {
-    address: loopback((server.address() as AddressInfo).port),
-    stall: () => sockets.forEach((socket) => socket.pause()),
-    resume: () => sockets.forEach((socket) => socket.resume()),
-    cut,
-    [Symbol.dispose]: close,
-  }
-}
+export const startRelay = (mesh: Mesh) => relayTo(portOf(mesh))
 
 export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
   const all: T[] = []

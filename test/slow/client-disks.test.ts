@@ -1,22 +1,11 @@
-import { execFileSync, spawnSync } from 'node:child_process'
+import { spawnSync } from 'node:child_process'
 import fs from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
 import { startCluster } from '../support/cluster.ts'
-import { fingerprint, readTree, sample, scratch, writeTree } from '../support/samples.ts'
-
-async function smallFilesystem(size: string) {
-  const dir = await scratch()
-  execFileSync('mount', ['-t', 'tmpfs', '-o', `size=${size}`, 'tmpfs', dir.path])
-  return {
-    ...dir,
-    async [Symbol.asyncDispose]() {
-      execFileSync('umount', [dir.path])
-      await dir[Symbol.asyncDispose]()
-    },
-  }
-}
+import { fingerprint, readTree, sample, writeTree } from '../support/samples.ts'
+import { smallFilesystem } from './small-filesystem.ts'
 
 test('200,000 small files with long names arrive identical', async () => {
   await using cluster = await startCluster(2)

@@ -33,7 +33,10 @@ export function isolatedEnvironment(dir: string): Environment {
 }
 
 /** Starts the real command line, under a program such as `time` if `wrapper` has one. Its standard input stays open. */
-export function spawnCommand(args: string[], options: { cwd: string; env: Environment; wrapper?: string[] }): Running {
+export function spawnCommand(
+  args: string[],
+  options: { cwd: string; env: Environment; wrapper?: string[]; uid?: number; gid?: number },
+): Running {
   const [program, ...words] = [...(options.wrapper ?? []), process.execPath, LAUNCHER, ...args]
   const child = spawn(program, words, options)
   const output: Buffer[] = []

@@ -20,6 +20,8 @@ export class TestNode {
   readonly port: number
   /** For the daemon and its commands. A change reaches the daemon at the next restart. */
   readonly env: Environment
+  /** Who runs the daemon and its commands, if not this process's user. */
+  user?: { uid: number; gid: number }
   peerId = ''
   /** What its daemon is started under. It must `exec`, so that signals reach the daemon. */
   wrapper: string[] = []
@@ -55,7 +57,7 @@ export class TestNode {
 
   /** With `ready: false`, returns as soon as the daemon answers. */
   async start({ ready = true } = {}): Promise<void> {
-    this.#daemon = spawnCommand(['start'], { cwd: this.dir, env: this.env, wrapper: this.wrapper })
+    this.#daemon = spawnCommand(['start'], { cwd: this.dir, env: this.env, wrapper: this.wrapper, ...this.user })
     this.#daemons.push(this.#daemon)
     const deadline = performance.now() + START_TIMEOUT_MS
     while (this.running && performance.now() < deadline) {
@@ -96,7 +98,7 @@ export class TestNode {
   }
 
   spawn(...args: string[]): Running {
-    const command = spawnCommand(args, { cwd: this.dir, env: this.env })
+    const command = spawnCommand(args, { cwd: this.dir, env: this.env, ...this.user })
     this.#commands.add(command)
     command.once('close', () => this.#commands.delete(command))
     return command

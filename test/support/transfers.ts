@@ -2,6 +2,7 @@ import { open, chmod, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { expect } from 'vitest'
 import type { Resolved } from '../../src/api/types.ts'
+import type { Cluster } from '../../src/client/cluster.ts'
 import { folderPaths } from '../../src/content/folder.ts'
 import { KIB } from '../../src/content/limits.ts'
 import type { TestNode } from './node.ts'
@@ -18,6 +19,10 @@ export const receivedBy = async (node: TestNode): Promise<number> => (await node
 /** Waits until that much piece traffic has arrived since the daemon started. */
 export const untilReceived = (node: TestNode, bytes: number): Promise<void> =>
   soon(() => receivedBy(node)).toBeGreaterThanOrEqual(bytes)
+
+/** The peer ids that the DHT lists for a broadcast or a piece. */
+export const holdersOf = async (client: Cluster, refOrPiece: string): Promise<string[]> =>
+  (await client.where(refOrPiece)).map(({ peerId }) => peerId).sort()
 
 /** What is in a node's working directory, hidden and temporary files included. */
 export const outputsOf = (node: TestNode): Promise<string[]> => readdir(node.dir)
