@@ -56,10 +56,10 @@ export class TestNode {
   }
 
   /** With `ready: false`, returns as soon as the daemon answers. */
-  async start({ ready = true } = {}): Promise<void> {
+  async start({ ready = true, timeoutMs = START_TIMEOUT_MS } = {}): Promise<void> {
     this.#daemon = spawnCommand(['start'], { cwd: this.dir, env: this.env, wrapper: this.wrapper, ...this.user })
     this.#daemons.push(this.#daemon)
-    const deadline = performance.now() + START_TIMEOUT_MS
+    const deadline = performance.now() + timeoutMs
     while (this.running && performance.now() < deadline) {
       const status = await this.status().catch(() => undefined)
       if (status && (status.ready || !ready)) {
