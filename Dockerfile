@@ -14,7 +14,7 @@ COPY --from=build /opt/bcastd/package.json ./
 COPY --from=build /opt/bcastd/node_modules node_modules
 COPY --from=build /opt/bcastd/dist dist
 COPY --chmod=755 bin bin
-RUN ln -s /opt/bcastd/bin/bcastd.js /usr/local/bin/bcastd \
+RUN ln -s /opt/bcastd/bin/bcastd.cjs /usr/local/bin/bcastd \
   && groupadd --gid 4770 bcastd \
   && useradd --uid 4770 --gid 4770 --home-dir /var/lib/bcastd --no-create-home bcastd \
   && install -d -o bcastd -g bcastd -m 0750 /var/lib/bcastd

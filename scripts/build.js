@@ -1,11 +1,22 @@
-// Bundles the source into dist/. One file loads several times faster than the thousand modules behind it.
-import { existsSync, readFileSync } from 'node:fs'
+// Bundles the source into dist/. A few files load several times faster than the thousand modules behind them.
+import { readFileSync, rmSync } from 'node:fs'
+import { basename, resolve } from 'node:path'
 import { build } from 'esbuild'
 
-const entryPoints = {
-  index: 'src/index.ts',
-  cli: 'src/cli/main.ts',
-  'snapshot-worker': 'src/client/snapshot/worker.ts',
+const shared = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' }
+const entryPoints = { index: 'src/index.ts', 'snapshot-worker': 'src/client/snapshot/worker.ts' }
+
+/** What src/cli imports only when it needs it, the daemon above all, is left out and becomes an entry of its own. */
+const lazyPartsApart = {
+  name: 'lazy-parts-apart',
+  setup(plugin) {
+    plugin.onResolve({ filter: /\.ts$/ }, ({ kind, importer, path, resolveDir }) => {
+      if (kind !== 'dynamic-import' || !importer.startsWith(resolve('src/cli'))) return undefined
+      const name = `cli-${basename(path, '.ts')}`
+      entryPoints[name] = resolve(resolveDir, path)
+      return { path: `./${name}.js`, external: true }
+    })
+  },
 }
 
 /** The status page's files are for the browser, so they are bundled as text. */
@@ -16,14 +27,24 @@ const rawText = {
   },
 }
 
+rmSync('dist', { recursive: true, force: true })
+
+// One small CommonJS file, which Node starts sooner than modules.
 await build({
-  entryPoints: Object.fromEntries(Object.entries(entryPoints).filter(([, path]) => existsSync(path))),
+  ...shared,
+  entryPoints: ['src/cli/main.ts'],
+  outfile: 'dist/cli.cjs',
+  format: 'cjs',
+  define: { 'import.meta.url': '__filename' },
+  plugins: [lazyPartsApart],
+})
+
+await build({
+  ...shared,
+  entryPoints,
   outdir: 'dist',
-  bundle: true,
   splitting: true,
   format: 'esm',
-  platform: 'node',
-  target: 'node20.19',
   // These load native code from their own folders.
   external: ['classic-level', '@toondepauw/node-zstd'],
   // Bundled CommonJS packages still call require() for Node's own modules.
@@ -31,5 +52,4 @@ await build({
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
   plugins: [rawText],
-  logLevel: 'warning',
 })

@@ -14,7 +14,7 @@ import prettyBytes from 'pretty-bytes'
 const RECEIVERS = 4
 const SAMPLE_MIB = 128
 const START_TIMEOUT_MS = 60_000
-const LAUNCHER = fileURLToPath(new URL('../bin/bcastd.js', import.meta.url))
+const LAUNCHER = fileURLToPath(new URL('../bin/bcastd.cjs', import.meta.url))
 
 const interrupt = new AbortController()
 const { signal } = interrupt

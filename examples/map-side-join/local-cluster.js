@@ -9,7 +9,7 @@ import { dirname, join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connect } from 'bcastd'
 
-const LAUNCHER = join(dirname(createRequire(import.meta.url).resolve('bcastd')), '../bin/bcastd.js')
+const LAUNCHER = join(dirname(createRequire(import.meta.url).resolve('bcastd')), '../bin/bcastd.cjs')
 
 /** Starts daemons on loopback, with a secret and homes of their own. */
 export async function startLocalCluster(size) {

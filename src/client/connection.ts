@@ -87,6 +87,8 @@ export class Connection {
     const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ''
     const request = http.request({
       socketPath: this.#socketPath,
+      // With a name here, Node first compiles its pattern for IPv6 addresses, which takes milliseconds.
+      host: '127.0.0.1',
       // A stream cannot be sent twice, so it does not risk a kept socket.
       agent: body && !(body instanceof Uint8Array) ? false : this.#agent,
       method,

@@ -26,6 +26,12 @@ export class BcastdError extends Error {
     super(message, options)
     this.code = code
   }
+
+  /** By name, because the command line and the parts that it loads later are bundled apart, each with this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== BcastdError) return super[Symbol.hasInstance](value)
+    return value instanceof Error && value.name === 'BcastdError'
+  }
 }
 
 export function messageOf(error: unknown): string {

@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import { asBuffer } from '../content/hash.ts'
 import type { Mesh } from '../mesh/mesh.ts'
 import { withDeadline } from './waiting.ts'

@@ -1,6 +1,5 @@
 // Every command loads this file, so it stays clear of the settings parser.
 import { lstatSync, mkdirSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { homedir, userInfo } from 'node:os'
 import { isAbsolute, join, resolve } from 'node:path'
 import { BcastdError } from '../content/errors.ts'
@@ -35,7 +34,7 @@ export function controlSocket(home: string): string {
   const inHome = join(home, 'control.sock')
   if (Buffer.byteLength(inHome) <= MAX_SOCKET_PATH_BYTES) return inHome
   // Loaded only here: it would add a few milliseconds to every command.
-  const { createHash } = createRequire(import.meta.url)('node:crypto') as typeof import('node:crypto')
+  const { createHash } = process.getBuiltinModule('node:crypto')
   return join(shortPrivateDirectory(), `${createHash('sha256').update(home).digest('hex').slice(0, 32)}.sock`)
 }
 

@@ -4,7 +4,7 @@ import { BLOCK_SIZE } from '../content/limits.ts'
 
 /** The blocks that arrived last, which are the ones that neighbours are about to ask for. */
 export class BlockCache {
-  readonly #blocks?: LRUCache<string, Block>
+  readonly #blocks?: LRUCache<number, Block>
 
   constructor(maxSize: number) {
     if (maxSize < 2 * BLOCK_SIZE) return
@@ -16,16 +16,16 @@ export class BlockCache {
   }
 
   /** Valid only until the next `keep`. */
-  peek(key: string): Block | undefined {
+  peek(key: number): Block | undefined {
     return this.#blocks?.peek(key)
   }
 
-  keep(key: string, block: Block): void {
+  keep(key: number, block: Block): void {
     if (this.#blocks) this.#blocks.set(key, block)
     else blockPool.give(block.bytes)
   }
 
-  forget(key: string): void {
+  forget(key: number): void {
     this.#blocks?.delete(key)
   }
 }

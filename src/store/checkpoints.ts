@@ -7,7 +7,7 @@ import { syncFiles } from './sync.ts'
 import type { Volume } from './volume.ts'
 
 /** About how much transfer a crash can lose. */
-const INTERVAL_MS = 1000
+const INTERVAL_MS = 2000
 
 /** Syncs written blocks, and only then lets the index claim them. What the index does not claim is fetched again. */
 export class Checkpoints {

@@ -15,20 +15,21 @@ const readv = promisify(fs.readv)
 const writev = promisify(fs.writev)
 
 /** Up to this, handing a call to the thread pool costs more than the call. */
-const INLINE_BYTES = 2 * BLOCK_SIZE
+const INLINE_BYTES = 8 * BLOCK_SIZE
 
 export const cutShort = (): BcastdError =>
   new BcastdError('failed', 'a file in the store was deleted or cut short while it was being fetched: try again')
 
 /**
- * Reads and writes runs of blocks as ranges of a broadcast's real files. No file stays open between calls, so open
- * files are bounded by the calls under way, and a file that was replaced is never read through a stale descriptor.
+ * Reads and writes runs of blocks as ranges of a broadcast's real files. Only the file that was written last stays
+ * open, so open files are bounded, and a file that was replaced is never read through a stale descriptor.
  */
 export class FileTree {
   readonly root: RawPath
   /** Its path may belong to a new copy by now. */
   abandoned = false
   readonly #layout: Layout
+  #writing?: { entry: FileEntry; fd: number }
   /** How far each file that takes several writes has been written. Writing on past a cut would hide it as a hole. */
   readonly #lengths = new Map<FileEntry, number>()
 
@@ -58,7 +59,7 @@ export class FileTree {
     return missing
   }
 
-  /** Returns the files that it wrote to. */
+  /** One at a time. Returns the files that it wrote to. */
   async write(start: number, blocks: Buffer[]): Promise<RawPath[]> {
     const breathe = breather()
     const written: RawPath[] = []
@@ -78,6 +79,13 @@ export class FileTree {
     } finally {
       fs.closeSync(fd)
     }
+  }
+
+  /** Closes the file that was written last. No write may be under way. */
+  rest(): void {
+    const fd = this.#writing?.fd
+    this.#writing = undefined
+    if (fd !== undefined) fs.closeSync(fd)
   }
 
   /** Stored files are read-only, so one that exists already is made writable for as long as it takes to open it. */
@@ -108,22 +116,15 @@ export class FileTree {
   }
 
   async #writeExtent({ entry, position, length }: Extent, parts: Buffer[]): Promise<void> {
-    const fd = this.openToWrite(entry)
-    try {
-      const before = this.#lengths.get(entry) ?? 0
-      this.#lengths.delete(entry)
-      if (before > 0 && fs.fstatSync(fd).size < before) throw cutShort()
-      // A disk that fills up takes part of a write, and gives its error only for the next.
-      for (let done = 0; done < length;) {
-        const rest = skip(parts, done)
-        done +=
-          length <= INLINE_BYTES
-            ? fs.writevSync(fd, rest, position + done)
-            : (await writev(fd, rest, position + done)).bytesWritten
-      }
-      if (entry.size > BLOCK_SIZE) this.#lengths.set(entry, Math.max(before, position + length))
-    } finally {
-      fs.closeSync(fd)
+    if (this.#writing?.entry !== entry) this.rest()
+    const { fd } = (this.#writing ??= { entry, fd: this.openToWrite(entry) })
+    // A disk that fills up takes part of a write, and gives its error only for the next.
+    for (let done = 0; done < length;) {
+      const rest = done === 0 ? parts : skip(parts, done)
+      done +=
+        length <= INLINE_BYTES
+          ? fs.writevSync(fd, rest, position + done)
+          : (await writev(fd, rest, position + done)).bytesWritten
     }
   }
 }

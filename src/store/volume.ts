@@ -32,6 +32,8 @@ interface VolumeEvents {
   failed: [error: unknown]
 }
 
+/** More than any volume has. */
+const MAX_BLOCKS = 2 ** 27
 let volumesMade = 0
 
 /** The blocks of one manifest or of one broadcast's content. Nothing gets in without matching its hash. */
@@ -46,6 +48,8 @@ export class Volume extends EventEmitter<VolumeEvents> {
   readonly #options: VolumeOptions
   readonly #unwritten: WriteBehind
   readonly #serial = volumesMade++
+  /** The piece that was looked up last, which the next block most likely belongs to. */
+  #recent?: { piece: number; hashes: Buffer }
   #closed = false
 
   constructor({ index, cache }: { index: StoreIndex; cache: BlockCache }, options: VolumeOptions) {
@@ -68,6 +72,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
         this.holdings.written.add(start, start + blocks.length)
         this.emit('written')
       },
+      rest: () => this.tree.rest(),
       fail: (blocks, error) => {
         this.lose(blocks)
         this.emit('failed', error)
@@ -93,8 +98,10 @@ export class Volume extends EventEmitter<VolumeEvents> {
   }
 
   hashesOf(piece: number): Buffer | undefined {
+    if (this.#recent?.piece === piece) return this.#recent.hashes
     const record = this.#index.piece(this.pieceId(piece))
-    return record && asBuffer(record.hashes)
+    this.#recent = record && { piece, hashes: asBuffer(record.hashes) }
+    return this.#recent?.hashes
   }
 
   hashOfBlock(index: number): string | undefined {
@@ -129,12 +136,13 @@ export class Volume extends EventEmitter<VolumeEvents> {
       blockPool.give(block.bytes)
       return right
     }
-    this.#addPlace(piece, this.hashesOf(piece)!)
+    const [start, end] = this.layout.blocksOfPiece(piece)
+    if (this.held.next(start) >= end) this.#addPlace(piece, this.hashesOf(piece)!)
     this.held.add(index)
     this.holdings.heldBytes += block.bytes.length
     this.#unwritten.add(index, block)
     this.emit('held', index)
-    if (this.held.covers(...this.layout.blocksOfPiece(piece))) this.emit('piece', piece)
+    if (this.held.covers(start, end)) this.emit('piece', piece)
     return true
   }
 
@@ -229,7 +237,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.#index.addPlace(this.pieceId(piece), hashes, { digest, inManifest, start, end })
   }
 
-  #key(index: number): string {
-    return `${this.#serial}:${index}`
+  #key(index: number): number {
+    return this.#serial * MAX_BLOCKS + index
   }
 }

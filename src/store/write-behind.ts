@@ -3,8 +3,8 @@ import type { Layout } from '../content/layout.ts'
 import { RangeSet } from '../content/range-set.ts'
 
 /** Blocks wait this long for neighbours to be written with, unless a whole batch is there sooner. */
-const DELAY_MS = 50
-const BATCH_BLOCKS = 16
+const DELAY_MS = 200
+const BATCH_BLOCKS = 32
 const MAX_RUN_BLOCKS = 64
 
 export interface WriteTarget {
@@ -12,6 +12,8 @@ export interface WriteTarget {
   write(start: number, blocks: Buffer[]): Promise<void>
   /** The blocks are in the files, and are now the target's. */
   wrote(start: number, blocks: Block[]): void
+  /** No more writes follow for now. */
+  rest(): void
   /** Everything that was waiting is lost. */
   fail(blocks: RangeSet, error: unknown): void
 }
@@ -77,12 +79,14 @@ export class WriteBehind {
         for (let index = start; index < end; index++) this.#blocks.delete(index)
         this.#target.wrote(start, blocks)
       }
+      this.#target.rest()
     } catch (error) {
       const lost = this.#waiting.clone()
       for (const block of this.#blocks.values()) blockPool.give(block.bytes)
       this.#blocks.clear()
       this.#waiting.deleteAll(lost)
       this.#target.fail(lost, error)
+      this.#target.rest()
     }
   }
 }

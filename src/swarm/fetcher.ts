@@ -25,7 +25,7 @@ const CONFESSION_MS = 3000
 export class Fetcher {
   readonly sources = new Map<string, Source>()
   readonly #deps: FetcherDeps
-  readonly #pace = new Pace({ min: 8, max: 384, queueMs: 30 })
+  readonly #pace = new Pace({ minRuns: 7, max: 384, queueMs: 30 })
   readonly #overdue: Overdue
   #need = new RangeSet()
   /** Needed, and not on its way from a source that is on time. */
@@ -158,10 +158,10 @@ export class Fetcher {
     }
     if (expected + run > window) return
 
-    const able = [...this.sources.values()].filter((source) => source.trusted && source.load < source.pace.window)
+    const able = [...this.sources.values()].filter((source) => source.trusted && source.hasRoom(run))
     while (expected + run <= window && expected < limit && able.length > 0) {
       const source = this.#leastBusy(able)
-      const found = source.load < source.pace.window ? this.#pick(source) : undefined
+      const found = source.hasRoom(run) ? this.#pick(source) : undefined
       if (found) expected += this.#ask(source, found, Math.min(run, limit - expected), now)
       else able.splice(able.indexOf(source), 1)
     }

@@ -27,7 +27,7 @@ export type News =
   | { type: 'busy' }
 
 /** Both state machines expect `tick` about this often. Times are in milliseconds, on any steady clock. */
-export const TICK_MS = 50
+export const TICK_MS = 100
 
 /** Up to this many blocks, a transfer is over before spreading it could help. */
 export const SMALL_NEED = 16

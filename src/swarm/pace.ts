@@ -5,7 +5,8 @@ export interface Mark {
 }
 
 export interface PaceOptions {
-  min: number
+  /** The window never falls below this many requests. */
+  minRuns: number
   max: number
   /** How much waiting in queues to allow for, beyond the round trip. */
   queueMs: number
@@ -13,6 +14,8 @@ export interface PaceOptions {
 
 const SMOOTHING = 0.2
 const PEAK_HALF_LIFE_MS = 3000
+/** A request covers about this much of the link's time. Shorter ones cost processor time, longer ones delay each hop. */
+const RUN_MS = 25
 const MAX_RUN = 32
 
 /**
@@ -21,6 +24,8 @@ const MAX_RUN = 32
  */
 export class Pace {
   window: number
+  /** Blocks per request: one on slow links, and long runs on fast ones, where messages are the cost. */
+  run = 1
   /** How long a request takes lately. Until one has finished, a cautious guess. */
   latency = 500
   readonly #options: PaceOptions
@@ -32,12 +37,7 @@ export class Pace {
 
   constructor(options: PaceOptions) {
     this.#options = options
-    this.window = options.min
-  }
-
-  /** Blocks per request: one on slow links, and long runs on fast ones, where messages are the cost. */
-  get run(): number {
-    return Math.max(1, Math.min(MAX_RUN, Math.floor(this.window / this.#options.min)))
+    this.window = options.minRuns
   }
 
   mark(now: number): Mark {
@@ -50,7 +50,7 @@ export class Pace {
 
   /** The request that went out at `mark` is complete. Measuring over its whole life keeps bursts from fooling the rate. */
   finish(mark: Mark, now: number): void {
-    const { min, max, queueMs } = this.#options
+    const { minRuns, max, queueMs } = this.#options
     const latency = Math.max(now - mark.at, 0.1)
     this.#quickest = Math.min(this.#quickest, latency)
     this.latency += SMOOTHING * (latency - this.latency)
@@ -59,6 +59,11 @@ export class Pace {
     this.#blocksPerMs += SMOOTHING * (rate - this.#blocksPerMs)
     const faded = this.#peak.blocksPerMs * 0.5 ** ((now - this.#peak.at) / PEAK_HALF_LIFE_MS)
     this.#peak = { blocksPerMs: Math.max(this.#blocksPerMs, faded), at: now }
-    this.window = Math.max(min, Math.min(max, Math.round(this.#peak.blocksPerMs * (1.5 * this.#quickest + queueMs))))
+    const { blocksPerMs } = this.#peak
+    this.run = Math.max(1, Math.min(MAX_RUN, Math.round(blocksPerMs * RUN_MS)))
+    this.window = Math.min(
+      max,
+      Math.max(minRuns * this.run, Math.round(blocksPerMs * (1.5 * this.#quickest + queueMs))),
+    )
   }
 }

@@ -17,8 +17,7 @@ interface Subscriber {
   heavy: boolean
 }
 
-/** New blocks are announced at most this often: a message per block and neighbour would cost more than the blocks. */
-export const NEWS_MS = 15
+const NEWS_MS = { least: 5, most: 80 }
 const MAX_SUBSCRIBERS = 16
 /** The limit for those that have found no one else. */
 const MAX_STARVED = 24
@@ -30,6 +29,7 @@ export class Server {
   readonly #subscribers = new Map<string, Subscriber>()
   readonly #rationer: Rationer
   #news = new RangeSet()
+  #firstNewsAt?: number
   #fetching = false
 
   constructor(deps: ServerDeps) {
@@ -94,9 +94,14 @@ export class Server {
     this.#rationer.remove(id, now)
   }
 
-  /** To be passed on at the next `announce`. */
-  gained(start: number, end: number): void {
+  /**
+   * Returns how long to gather news before the next `announce`. A message per block and neighbour would cost more than
+   * the blocks, so the wait grows as a transfer proves to be a long one.
+   */
+  gained(start: number, end: number, now: number): number {
     this.#news.add(start, end)
+    this.#firstNewsAt ??= now
+    return Math.max(NEWS_MS.least, Math.min(NEWS_MS.most, (now - this.#firstNewsAt) / 20))
   }
 
   announce(): void {

@@ -15,7 +15,7 @@ export class Source {
   /** In another zone. */
   readonly foreign: boolean
   readonly addedAt: number
-  readonly pace = new Pace({ min: 2, max: 384, queueMs: 30 })
+  readonly pace = new Pace({ minRuns: 2, max: 384, queueMs: 30 })
   has = new RangeSet()
   reserve = new RangeSet()
   offered = new RangeSet()
@@ -45,6 +45,10 @@ export class Source {
   /** When its oldest unfinished request went out. */
   get waitingSince(): number {
     return this.#requests[0]?.mark.at ?? Infinity
+  }
+
+  hasRoom(run: number): boolean {
+    return this.load < Math.max(2 * run, this.pace.window)
   }
 
   holdsAny(blocks: RangeSet): boolean {

@@ -3,7 +3,7 @@ import { RangeSet } from '../../src/content/range-set.ts'
 import { Fetcher } from '../../src/swarm/fetcher.ts'
 import { type Ask, type News, TICK_MS } from '../../src/swarm/messages.ts'
 import { Seeker } from '../../src/swarm/seeker.ts'
-import { NEWS_MS, Server } from '../../src/swarm/server.ts'
+import { Server } from '../../src/swarm/server.ts'
 import type { World } from './world.ts'
 
 /** Frames, TLS, TCP and Ethernet with jumbo frames, and the acknowledgements that flow the other way. */
@@ -218,21 +218,20 @@ export class Host {
     if (!source.held.covers(start, end)) throw new Error(`${source.id} sent blocks that it does not hold`)
     if (this.#isForeign(source)) this.#world.crossedBlocks += end - start
     this.held.add(start, end)
-    this.#server.gained(start, end)
+    this.#announceIn(this.#server.gained(start, end, this.#now))
     seeker.fed(this.#now)
     fetcher.arrived(source.id, start, end, this.#now)
-    this.#announceSoon()
     if (fetcher.need.isEmpty) this.#finish()
   }
 
-  #announceSoon() {
+  #announceIn(ms: number) {
     if (this.#announcing) return
     this.#announcing = true
     const announce = () => {
       this.#announcing = false
       this.#server.announce()
     }
-    this.#later(this, announce, this.#now + NEWS_MS)
+    this.#later(this, announce, this.#now + ms)
   }
 
   #finish() {

@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import type { Environment } from '../../src/settings/paths.ts'
 
-export const LAUNCHER = fileURLToPath(new URL('../../bin/bcastd.js', import.meta.url))
+export const LAUNCHER = fileURLToPath(new URL('../../bin/bcastd.cjs', import.meta.url))
 
 export interface Outcome {
   /** Null if a signal ended it. */

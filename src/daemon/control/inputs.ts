@@ -1,5 +1,5 @@
 // What requests may hold. Unknown fields are ignored, so that a newer client can talk to an older daemon.
-import { z } from 'zod'
+import * as z from 'zod'
 import { BcastdError } from '../../content/errors.ts'
 import { isPlainName, rawFromText } from '../../content/raw-path.ts'
 

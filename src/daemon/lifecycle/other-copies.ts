@@ -1,4 +1,4 @@
-import { z } from 'zod'
+import * as z from 'zod'
 import type { Store } from '../../store/store.ts'
 import { wireDigest } from '../calls.ts'
 import type { Parts } from '../parts.ts'

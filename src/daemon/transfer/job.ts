@@ -52,10 +52,6 @@ export class Job {
     setMaxListeners(0, this.#ending.signal)
   }
 
-  get downloading(): boolean {
-    return this.#downloads.size > 0
-  }
-
   /** Of the largest fetch under way. */
   get progress(): Progress | undefined {
     return [...this.#fetches].sort((a, b) => b.totalBytes - a.totalBytes)[0]?.progress

@@ -27,7 +27,7 @@ export interface LeaseFetchOptions {
   onProgress?(progress: Progress & { readyBelow: number }): void
 }
 
-const PROGRESS_MS = 100
+const PROGRESS_MS = 200
 
 /** A hold on one broadcast whose manifest is here. Until it is released, its copy is not evicted. */
 export class Lease {

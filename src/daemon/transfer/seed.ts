@@ -5,7 +5,7 @@ import type { Subscription } from '../../mesh/link/subscriber-link.ts'
 import type { Mesh } from '../../mesh/mesh.ts'
 import type { Store } from '../../store/store.ts'
 import { type News, TICK_MS } from '../../swarm/messages.ts'
-import { NEWS_MS, Server } from '../../swarm/server.ts'
+import { Server } from '../../swarm/server.ts'
 import type { Subject } from './subject.ts'
 import { View } from './view.ts'
 
@@ -116,11 +116,11 @@ export class Seed {
   }
 
   #gained(start: number, end: number): void {
-    this.#server.gained(start, end)
+    const delayMs = this.#server.gained(start, end, performance.now())
     this.#newsTimer ??= setTimeout(() => {
       this.#newsTimer = undefined
       this.#server.announce()
-    }, NEWS_MS)
+    }, delayMs)
   }
 
   #keepTicking(): void {

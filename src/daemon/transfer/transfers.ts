@@ -1,6 +1,7 @@
 import type { Logger } from 'pino'
 import type { Progress } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
+import { MIB } from '../../content/limits.ts'
 import type { Kind } from '../../content/manifest.ts'
 import { rawToText } from '../../content/raw-path.ts'
 import { Links } from '../../mesh/link/links.ts'
@@ -31,6 +32,9 @@ export type TransferSettings = Pick<Settings, 'zone' | 'lane' | 'limit' | 'stall
 
 /** How many earlier copies are searched for blocks, among those of the same name and those of about the same size. */
 const RELATIVES = 2
+const BULK_BYTES = MIB
+/** Long enough for the neighbours to finish too. */
+const BUSY_MS = 1500
 
 /** Moves blocks between this node's store and its peers'. */
 export class Transfers {
@@ -40,6 +44,7 @@ export class Transfers {
   readonly #repairs: Repairs
   readonly #jobs = new Map<string, Job>()
   readonly #stopping = new AbortController()
+  #lastBulk = { bytes: 0, at: -Infinity }
 
   constructor(deps: TransfersDeps, { zone, lane, limit, stallTimeoutMs }: TransferSettings) {
     const { mesh, store, log } = deps
@@ -84,8 +89,13 @@ export class Transfers {
     await this.#repairs.settled()
   }
 
+  /** Whether blocks have moved in bulk since a moment ago, in either direction. */
   get busy(): boolean {
-    return [...this.#jobs.values()].some((job) => job.downloading)
+    const { sentBytes, receivedBytes } = this
+    const now = performance.now()
+    if (sentBytes + receivedBytes - this.#lastBulk.bytes > BULK_BYTES)
+      this.#lastBulk = { bytes: sentBytes + receivedBytes, at: now }
+    return now - this.#lastBulk.at < BUSY_MS
   }
 
   get sentBytes(): number {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { BLOCK_SIZE } from '../../content/limits.ts'
 
-const BURST_SECONDS = 0.1
+const BURST_SECONDS = 0.2
 
 /** A token bucket that may go into debt: bytes are charged when they are known, and the next sender waits it off. */
 export class RateLimit {
