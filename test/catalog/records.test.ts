@@ -52,7 +52,6 @@ test.each<[string, Partial<RecordBody>]>([
 test('a peer that sends something bad is dropped, and changes nothing', async () => {
   await using members = await startMembers(1)
   const [member] = members.all
-  const faulty = await members.meshes.add()
   const good = naming(0).bytes
   const bad: [method: string, message: Uint8Array, reason: string][] = [
     [TELL.name, news(good, tampered(naming(1).bytes)), 'bad signature'],
@@ -63,6 +62,7 @@ test('a peer that sends something bad is dropped, and changes nothing', async ()
     [COMPARE.name, COMPARE.request.encode({ probes: [{ prefix: 'xyz', fingerprint: good }] }), 'impossible branch'],
   ]
   for (const [method, message, reason] of bad) {
+    const faulty = await members.meshes.add()
     await eventually(() => member.mesh.peer(faulty.id) && faulty.peer(member.mesh.id)).toBeDefined()
     const gone = new Promise((resolve) => member.mesh.once('gone', resolve))
     member.mesh.logged.length = 0
