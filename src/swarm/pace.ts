@@ -15,7 +15,7 @@ export interface PaceOptions {
 const SMOOTHING = 0.2
 const PEAK_HALF_LIFE_MS = 3000
 /** A request covers about this much of the link's time. Shorter ones cost processor time, longer ones delay each hop. */
-const RUN_MS = 25
+const RUN_MS = 20
 const MAX_RUN = 32
 
 /**
