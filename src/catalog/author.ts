@@ -1,6 +1,7 @@
 import { BcastdError } from '../content/errors.ts'
 import { MAX_LIVE_BROADCASTS } from '../content/limits.ts'
 import { checkTag, nameOf } from '../content/reference.ts'
+import { waitAtMost } from '../content/waiting.ts'
 import type { Gossip } from './gossip.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Keepers } from './keepers.ts'
@@ -19,7 +20,6 @@ import {
 } from './record.ts'
 import { type Signer, signerOf } from './signature.ts'
 import type { CatalogState } from './state.ts'
-import { waitAtMost } from './wait-at-most.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000

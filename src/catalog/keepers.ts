@@ -1,7 +1,7 @@
 import { BcastdError } from '../content/errors.ts'
+import { waitAtMost } from '../content/waiting.ts'
 import type { Calls } from './calls.ts'
 import type { Network } from './network.ts'
-import { waitAtMost } from './wait-at-most.ts'
 
 const KEEPERS = 5
 const PATIENCE_MS = 2000

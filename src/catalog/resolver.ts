@@ -3,12 +3,12 @@ import type { Logger } from 'pino'
 import { BcastdError } from '../content/errors.ts'
 import type { Reference } from '../content/reference.ts'
 import { Scope } from '../content/scope.ts'
+import { waitAtMost } from '../content/waiting.ts'
 import type { Inquiries } from './inquiries.ts'
 import type { Keepers } from './keepers.ts'
 import type { Ledger } from './ledger.ts'
 import { lookUp } from './lookup.ts'
 import type { Broadcast } from './record.ts'
-import { waitAtMost } from './wait-at-most.ts'
 
 /** Leaves a command time to start and to print within 5 s. */
 const ANSWER_WITHIN_MS = 4400

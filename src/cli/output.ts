@@ -1,9 +1,10 @@
 import type { Failure } from '../api/types.ts'
 import { BcastdError, errnoOf, EXIT_CODES, messageOf } from '../content/errors.ts'
+import { printable } from '../content/printable.ts'
 import type { LiveArea } from './terminal/live.ts'
 import type { Measured } from './terminal/progress-line.ts'
 import { type Column, table } from './terminal/table.ts'
-import { isTerminal, paint, printable } from './terminal/text.ts'
+import { isTerminal, paint } from './terminal/text.ts'
 
 export function failureOf(error: unknown): Failure['error'] {
   const fallback = errnoOf(error) === 'ENOSPC' ? 'no-space' : 'failed'

@@ -2,13 +2,24 @@ import { setImmediate } from 'node:timers/promises'
 
 const TURN_MS = 10
 
-/** For long loops of blocking calls: await the result on each pass, and the event loop gets a turn every few ms. */
-export function breather(): () => Promise<void> | undefined {
-  let due = performance.now() + TURN_MS
-  return () => {
-    if (performance.now() < due) return undefined
-    return setImmediate().then(() => {
-      due = performance.now() + TURN_MS
-    })
+/**
+ * Lets a long run of synchronous file calls share the event loop. For small files these cost a fraction of their
+ * asynchronous forms.
+ */
+export class Breather {
+  readonly #signal?: AbortSignal
+  #due = performance.now() + TURN_MS
+
+  constructor(signal?: AbortSignal) {
+    this.#signal = signal
+  }
+
+  /** To be awaited between steps. */
+  async step(): Promise<void> {
+    if (performance.now() > this.#due) {
+      await setImmediate()
+      this.#due = performance.now() + TURN_MS
+    }
+    this.#signal?.throwIfAborted()
   }
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { asBuffer } from '../content/hash.ts'
+import { withDeadline } from '../content/waiting.ts'
 import type { Mesh } from '../mesh/mesh.ts'
-import { withDeadline } from './waiting.ts'
 
 /** A question that one daemon puts to another. Both ways it travels as JSON, and unknown fields are dropped. */
 export interface Call<Question, Answer> {

@@ -1,18 +1,13 @@
 import { type DestinationStream, type Logger, pino } from 'pino'
+import { printable } from '../content/printable.ts'
 import type { Settings } from '../settings/settings.ts'
-
-/** What a terminal would act on, or that changes the direction of the text after it. */
-const UNSAFE = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu
-
-const escape = (text: string): string =>
-  text.replace(UNSAFE, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 /** One JSON object a line, or readable lines on a terminal. Never on stdout, which belongs to the program. */
 export function createLog(
   level: Settings['log']['level'],
   output: DestinationStream & { isTTY?: boolean } = process.stderr,
 ): Logger {
-  const write = (line: string) => output.write(`${escape(output.isTTY ? readable(line) : line.trimEnd())}\n`)
+  const write = (line: string) => output.write(`${printable(output.isTTY ? readable(line) : line.trimEnd())}\n`)
   const formatters = { level: (label: string) => ({ level: label }) }
   return pino({ level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters }, { write })
 }

@@ -1,8 +1,8 @@
 import { once } from 'node:events'
 import { BcastdError } from '../content/errors.ts'
+import { withDeadline } from '../content/waiting.ts'
 import type { Parts } from './parts.ts'
 import { waitingFor } from './views.ts'
-import { withDeadline } from './waiting.ts'
 
 /** A node that was started a moment ago is most likely about to be ready. */
 const JOIN_GRACE_MS = 3000

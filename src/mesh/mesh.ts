@@ -8,6 +8,7 @@ import type { Ed25519PrivateKey, Stream } from '@libp2p/interface'
 import { LevelDatastore } from 'datastore-level'
 import type { Logger } from 'pino'
 import { VERSION } from '../content/version.ts'
+import { until } from '../content/waiting.ts'
 import { contactOf } from './contacts.ts'
 import { Dialer } from './control/dialer.ts'
 import { Roster, type Presence } from './control/roster.ts'
@@ -25,7 +26,6 @@ import { Surveys, type SurveyResult } from './survey.ts'
 import { Addresses } from './transport/addresses.ts'
 import { createLibp2pNode, MAX_STREAMS, type Node } from './transport/node.ts'
 import type { Contact, Handler, Peer, Profile } from './types.ts'
-import { until } from './waiting.ts'
 
 export type { Contact, Peer, SurveyResult }
 

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
+import { until } from '../content/waiting.ts'
 import { contactOf, isPeerId } from './contacts.ts'
 import type { Presence, Roster } from './control/roster.ts'
 import type { Sessions } from './control/sessions.ts'
 import type { Neighbours } from './membership/neighbours.ts'
 import type { Contact, Handler, Profile } from './types.ts'
-import { until } from './waiting.ts'
 import { Echo, Question } from './wire.generated.ts'
 
 const DEFAULT_TIMEOUT_MS = 5000

@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { promisify } from 'node:util'
-import { breather } from '../content/breather.ts'
+import { Breather } from '../content/breather.ts'
 import { BcastdError, errnoOf } from '../content/errors.ts'
 import { storedMode } from '../content/folder.ts'
 import { blocksIn } from '../content/hash.ts'
@@ -40,7 +40,7 @@ export class FileTree {
 
   /** Fills one buffer per block, from block `start` on. Returns the blocks that are not all on disk, padded with zeros. */
   async read(start: number, blocks: Buffer[]): Promise<RangeSet> {
-    const breathe = breather()
+    const breather = new Breather()
     const missing = new RangeSet()
     for (const extent of this.#layout.extents(start, start + blocks.length)) {
       const parts = partsOf(extent, blocks)
@@ -54,19 +54,19 @@ export class FileTree {
         missing.add(start + Math.floor((offset + bytesRead) / BLOCK_SIZE), start + blocksIn(offset + length))
         this.#lengths.delete(extent.entry)
       }
-      await breathe()
+      await breather.step()
     }
     return missing
   }
 
   /** One at a time. Returns the files that it wrote to. */
   async write(start: number, blocks: Buffer[]): Promise<RawPath[]> {
-    const breathe = breather()
+    const breather = new Breather()
     const written: RawPath[] = []
     for (const extent of this.#layout.extents(start, start + blocks.length)) {
       await this.#writeExtent(extent, partsOf(extent, blocks))
       written.push(extent.entry.path)
-      await breathe()
+      await breather.step()
     }
     return written
   }

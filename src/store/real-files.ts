@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
-import { breather } from '../content/breather.ts'
+import { Breather } from '../content/breather.ts'
 import { folderPaths, storedMode } from '../content/folder.ts'
 import { sha256 } from '../content/hash.ts'
 import type { Entry } from '../content/manifest.ts'
@@ -28,12 +28,12 @@ export class RealFiles {
 
   /** Blocks can be written once this is done. */
   async makeDirectories(): Promise<void> {
-    const breathe = breather()
+    const breather = new Breather()
     makeDirectory(folderPaths(this.#copy.folder).data)
     for (const { type, path } of this.#content.manifest.entries) {
       if (type !== 'directory') continue
       makeDirectory(fsPath(this.#root, path))
-      await breathe()
+      await breather.step()
     }
   }
 
@@ -66,7 +66,7 @@ export class RealFiles {
    * blocks, so it has unfinished neighbours of the chosen ones.
    */
   async view(entries: Entry[]): Promise<RawPath> {
-    const breathe = breather()
+    const breather = new Breather()
     const views = join(this.#copy.folder, 'views')
     const folder = join(views, sha256(rawToBytes(entries.map(({ path }) => path).join('\0'))).slice(0, 16))
     const root = `${rawFromText(folder)}/${this.#content.manifest.name}`
@@ -78,7 +78,7 @@ export class RealFiles {
         fs.rmSync(link, { force: true })
         fs.linkSync(original, link)
       }
-      await breathe()
+      await breather.step()
     }
     // A new link changes a file's ctime.
     await this.seal(entries)
@@ -105,14 +105,14 @@ export class RealFiles {
 
   /** Visits `entries`, which are some of the manifest's in its order, and returns all stamps with the visits' results. */
   async #withStamps(entries: Entry[], visit: (entry: Entry, stamp: number) => number): Promise<Float64Array> {
-    const breathe = breather()
+    const breather = new Breather()
     const all = this.#content.manifest.entries
     const stamps = this.#index.stamps(this.#copy.digest, all.length)
     let place = 0
     for (const entry of entries) {
       place = all.indexOf(entry, place)
       stamps[place] = visit(entry, stamps[place]!)
-      await breathe()
+      await breather.step()
     }
     return stamps
   }

@@ -126,18 +126,20 @@ describe('publishing', () => {
 })
 
 describe('what is in the way', () => {
-  test('a different file stays intact and costs no transfer, and the same file is a success', async () => {
+  test('a different file stays intact and a retry downloads nothing, and the same file is a success', async () => {
     await using dir = await scratch()
     const bytes = sample(2 * MIB, 'in the way')
-    const [name, before] = [await publishFile(bytes), await received()]
+    const name = await publishFile(bytes)
 
     await writeFile(dir.join('file'), Buffer.alloc(bytes.length))
     await expect(receiver.get(name, { output: dir.path })).rejects.toMatchObject(IN_THE_WAY)
     expect(await readTree(dir.path)).toEqual({ file: fingerprint(Buffer.alloc(bytes.length)) })
 
-    await writeFile(dir.join('file'), bytes)
+    const before = await received()
+    expect(await receiver.get(name, { output: dir.path, force: true })).toMatchObject({ fetchedBytes: 0 })
+    expect(await readTree(dir.path)).toEqual({ file: fingerprint(bytes) })
     expect(await receiver.get(name, { output: dir.path })).toMatchObject({ path: dir.join('file'), fetchedBytes: 0 })
-    expect((await received()) - before).toBeLessThan(1000)
+    expect(await received()).toBe(before)
   })
 
   test('a file that the caller names is replaced', async () => {

@@ -57,10 +57,9 @@ test.for(['tarball', 'git URL'])('the %s installs into a project, and broadcasts
   await broadcastWith(dir.join('node_modules/.bin/bcastd'), dir.path)
 })
 
-// npm cannot do this straight from a git URL: it passes --global on to the build, which then lacks its tools.
-test('the tarball installs globally, and broadcasts', async () => {
+test.for(['tarball', 'git URL'])('the %s installs globally, and broadcasts', async (source) => {
   await using dir = await scratch()
-  await run(dir.path, 'npm', 'install', '--global', '--prefix', dir.join('global'), sources.tarball)
+  await run(dir.path, 'npm', 'install', '--global', '--prefix', dir.join('global'), sources[source])
   await broadcastWith(dir.join('global/bin/bcastd'), dir.path)
 })
 

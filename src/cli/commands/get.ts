@@ -11,6 +11,9 @@ interface Flags {
   bootstrap?: string[]
 }
 
+/** The path must not be printed after the bytes. */
+const STANDARD_OUTPUT: unknown[] = ['-', '/dev/stdout']
+
 export function addGet(context: Context): void {
   context
     .command('get <ref>', 'fetch a broadcast and write your own copy', {
@@ -27,7 +30,9 @@ export function addGet(context: Context): void {
     .addOption(onlyOption())
     .addOption(waitOption())
     .addOption(temporaryOption())
-    .action((ref: string, flags: Flags) => (flags.output === '-' ? stream : save)(context, ref, flags))
+    .action((ref: string, flags: Flags) =>
+      (STANDARD_OUTPUT.includes(flags.output) ? stream : save)(context, ref, flags),
+    )
 }
 
 async function save(context: Context, ref: string, { bootstrap, ...options }: Flags): Promise<void> {

@@ -1,6 +1,7 @@
 import prettyMs from 'pretty-ms'
 import type { Progress } from '../../api/types.ts'
-import { bar, count, percent, printable, rate, size } from './text.ts'
+import { printable } from '../../content/printable.ts'
+import { bar, count, percent, rate, size } from './text.ts'
 
 const MIN_BAR = 10
 const MAX_BAR = 40

@@ -1,4 +1,5 @@
-import { type Colour, paint, printable } from './text.ts'
+import { printable } from '../../content/printable.ts'
+import { type Colour, paint } from './text.ts'
 
 const GAP = '  '
 

@@ -1,15 +1,8 @@
 import prettyBytes from 'pretty-bytes'
 import type { Listed } from '../../api/types.ts'
 
-/** Control characters, line separators, and the marks that reorder text. */
-const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
-
 const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 }
 export type Colour = keyof typeof COLOURS
-
-/** Names and messages come from other people, and must not be able to drive the terminal. */
-export const printable = (text: string): string =>
-  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb'
 

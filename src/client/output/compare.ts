@@ -1,7 +1,7 @@
+import type { Breather } from '../../content/breather.ts'
 import { hashAt, hashBlocks, pieceIdOf } from '../../content/hash.ts'
 import { fsPath, type RawPath } from '../../content/raw-path.ts'
 import { readFully, withFile } from '../disk.ts'
-import type { Pace } from '../pace.ts'
 import { MAX_SPAN } from './cursor.ts'
 import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
@@ -13,7 +13,7 @@ import type { Selection } from './selection.ts'
 export async function compareByHash(
   { manifest, layout, files }: Selection,
   root: RawPath,
-  pace: Pace,
+  breather: Breather,
 ): Promise<'same' | 'different' | 'unsure'> {
   const selected = new Set(files.map(({ entry }) => entry))
   const buffer = Buffer.allocUnsafeSlow(manifest.pieceSize)
@@ -26,7 +26,7 @@ export async function compareByHash(
     }
     for (const { entry, position, offset, length } of extents) {
       if (!readAt(fsPath(root, entry.path), buffer.subarray(offset, offset + length), position)) return 'different'
-      await pace.step()
+      await breather.step()
     }
     const id = pieceIdOf(hashBlocks(buffer.subarray(0, layout.sizeOfPiece(piece))))
     if (id !== hashAt(manifest.pieceIds, piece)) return 'different'

@@ -1,11 +1,11 @@
 import type { Fetched } from '../../api/types.ts'
+import { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { fsPath } from '../../content/raw-path.ts'
 import { fetchEvents, resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import { below, pathError, readFully, shown, withFile } from '../disk.ts'
 import type { FetchOptions } from '../options.ts'
-import { Pace } from '../pace.ts'
 import { Cursor, type Span } from './cursor.ts'
 import type { Selection } from './selection.ts'
 
@@ -32,15 +32,24 @@ export class Download {
   /** Runs the fetch. Every selected byte is in exactly one span, and each file's spans come in order. */
   async *spans(): AsyncGenerator<Span> {
     const cursor = new Cursor(this.selection.files)
-    const pace = new Pace(this.#options.signal)
+    const breather = new Breather(this.#options.signal)
     for await (const next of fetchEvents(this.#connection, this.#ref, this.#options)) {
       if (next.event === 'start') continue
       for (const span of cursor.advance(next.event === 'done' ? Infinity : next.readyBelow)) {
-        await pace.step()
+        await breather.step()
         this.#connection.checkOpen()
         yield span
       }
       if (next.event === 'done') this.#result = next
+    }
+  }
+
+  /** Fetches it for a retry, which then has nothing left to download. If that fails, the retry will say why. */
+  async intoStore(): Promise<void> {
+    try {
+      for await (const _ of this.#result ? [] : this.spans());
+    } catch {
+      this.#options.signal?.throwIfAborted()
     }
   }
 

@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto'
 import { mkdirSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
+import { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { below, isOutOfSpace, measureRoom, noSpace, shown } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
-import { Pace } from '../pace.ts'
 import { compareByHash, equalsDownload } from './compare.ts'
 import type { Download } from './download.ts'
 import { moveIn } from './move-in.ts'
@@ -21,13 +21,13 @@ export class Output {
   readonly #download: Download
   readonly #target: Target
   readonly #options: GetOptions
-  readonly #pace: Pace
+  readonly #breather: Breather
 
   constructor(download: Download, target: Target, options: GetOptions) {
     this.#download = download
     this.#target = target
     this.#options = options
-    this.#pace = new Pace(options.signal)
+    this.#breather = new Breather(options.signal)
   }
 
   async write(): Promise<void> {
@@ -49,7 +49,7 @@ export class Output {
     mkdirSync(rawToBytes(staging))
     try {
       const staged = below(staging, 'output')
-      await writeTree(this.#download, staged, this.#pace)
+      await writeTree(this.#download, staged, this.#breather)
       // Something may have appeared there during the fetch, such as the output of another get.
       const found = await this.#clearToWrite()
       if (!found) return
@@ -64,20 +64,21 @@ export class Output {
   async #clearToWrite(): Promise<Survey | undefined> {
     const { selection } = this.#download
     const { path, named } = this.#target
-    const found = await survey(selection, path, this.#pace)
+    const found = await survey(selection, path, this.#breather)
     const replaces = this.#options.force || (named && selection.manifest.kind !== 'directory')
     if (found.vacant || replaces) {
       if (found.obstacle) throw found.obstacle
       return found
     }
     if (found.alike && (await this.#hasSameBytes())) return undefined
+    if (selection.manifest.kind !== 'directory') await this.#download.intoStore()
     const problem = found.merged.has('') ? 'is not empty' : 'exists, with other content'
     throw new BcastdError('path', `${shown(path)} ${problem}: use --force to overwrite, or choose another path with -o`)
   }
 
   async #hasSameBytes(): Promise<boolean> {
     const { path } = this.#target
-    const answer = await compareByHash(this.#download.selection, path, this.#pace)
+    const answer = await compareByHash(this.#download.selection, path, this.#breather)
     return answer === 'unsure' ? equalsDownload(this.#download, path) : answer === 'same'
   }
 

@@ -1,9 +1,9 @@
 import { accessSync, constants, readlinkSync, type Stats } from 'node:fs'
+import type { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { parentOf, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { below, shown } from '../disk.ts'
-import type { Pace } from '../pace.ts'
 import type { Selection } from './selection.ts'
 import { namesIn, whatIsAt } from './target.ts'
 
@@ -22,14 +22,14 @@ export interface Survey {
 }
 
 /** Never looks through a link: below one, nothing counts as there. */
-export async function survey({ entries, manifest }: Selection, root: RawPath, pace: Pace): Promise<Survey> {
+export async function survey({ entries, manifest }: Selection, root: RawPath, breather: Breather): Promise<Survey> {
   const top = whatIsAt(root)
   const result: Survey = { vacant: !top, alike: Boolean(top), merged: new Set(), foreign: [] }
   if (!top) return result
 
   const own = new Set(manifest.entries.map(({ path }) => path))
   for (const entry of entries) {
-    await pace.step()
+    await breather.step()
     const at = below(root, entry.path)
     const found = entry.path === '' || result.merged.has(parentOf(entry.path)) ? whatIsAt(at) : undefined
     result.alike &&= found !== undefined && isAlike(entry, found, at)

@@ -1,10 +1,10 @@
 import { constants, mkdirSync, symlinkSync } from 'node:fs'
 import { chmod, chown, copyFile, rm, stat } from 'node:fs/promises'
+import type { Breather } from '../../content/breather.ts'
 import { folderPaths } from '../../content/folder.ts'
 import type { FileEntry } from '../../content/manifest.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { withFile, writeFully } from '../disk.ts'
-import type { Pace } from '../pace.ts'
 import { MAX_SPAN } from './cursor.ts'
 import type { Download } from './download.ts'
 
@@ -12,12 +12,12 @@ import type { Download } from './download.ts'
 const modeOf = ({ executable }: FileEntry): number => (executable ? 0o777 : 0o666)
 
 /** Writes the selection at `root`, where nothing may exist yet, while it is being fetched. */
-export async function writeTree(download: Download, root: RawPath, pace: Pace): Promise<void> {
+export async function writeTree(download: Download, root: RawPath, breather: Breather): Promise<void> {
   const { entries, files, folder, storedRoot } = download.selection
   const clones = files.some(({ entry }) => entry.size > MAX_SPAN) && (await canClone(folder, root))
   for (const entry of entries) {
     if (entry.type === 'directory') mkdirSync(fsPath(root, entry.path))
-    await pace.step()
+    await breather.step()
   }
 
   const buffer = Buffer.allocUnsafeSlow(MAX_SPAN)
@@ -35,11 +35,11 @@ export async function writeTree(download: Download, root: RawPath, pace: Pace): 
   // Links come last, so that nothing is written through one where the filesystem takes two names for the same.
   for (const entry of entries) {
     if (entry.type === 'file' && entry.size === 0) createEmpty(fsPath(root, entry.path), entry)
-    await pace.step()
+    await breather.step()
   }
   for (const entry of entries) {
     if (entry.type === 'link') symlinkSync(rawToBytes(entry.target), fsPath(root, entry.path))
-    await pace.step()
+    await breather.step()
   }
 }
 

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os'
+import { Breather } from '../../content/breather.ts'
 import type { Layout } from '../../content/layout.ts'
 import { MIB } from '../../content/limits.ts'
-import { Pace } from '../pace.ts'
 import { type Destination, type Run, RUN_BLOCKS, RunCopier } from './copy-run.ts'
 import { Flusher } from './flusher.ts'
 
@@ -34,7 +34,7 @@ export async function copyFiles(
   }
 
   if (layout.size < THREADED_SIZE && layout.files.length < THREADED_FILES) {
-    await drain(new RunCopier(destination, new Pace(signal)))
+    await drain(new RunCopier(destination, new Breather(signal)))
   } else {
     const { WorkerCopier } = await import('./worker-copier.ts')
     const count = Math.min(availableParallelism(), MAX_THREADS)

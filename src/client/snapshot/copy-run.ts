@@ -1,11 +1,11 @@
 import { constants, fchmodSync, fchownSync, fstatSync } from 'node:fs'
+import type { Breather } from '../../content/breather.ts'
 import { errnoOf } from '../../content/errors.ts'
 import { storedMode } from '../../content/folder.ts'
 import { hashBlocks } from '../../content/hash.ts'
 import { BLOCK_SIZE } from '../../content/limits.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { pathError, readFully, withFile, writeFully } from '../disk.ts'
-import type { Pace } from '../pace.ts'
 import { changed, type SourceFile, stampOf } from './source.ts'
 
 /** Small enough to stay in the processor's cache between reading, hashing and writing. */
@@ -38,12 +38,12 @@ export function seal(fd: number, { executable }: { executable: boolean }, { owne
 /** Copies runs one at a time through one buffer, so what is hashed is exactly what is written. */
 export class RunCopier {
   readonly #destination: Destination
-  readonly #pace: Pace
+  readonly #breather: Breather
   readonly #buffer = Buffer.allocUnsafeSlow(RUN_BLOCKS * BLOCK_SIZE)
 
-  constructor(destination: Destination, pace: Pace) {
+  constructor(destination: Destination, breather: Breather) {
     this.#destination = destination
-    this.#pace = pace
+    this.#breather = breather
   }
 
   /** Returns the blocks' hashes. A file that lies wholly in the run is sealed too. */
@@ -55,7 +55,7 @@ export class RunCopier {
         writeFully(fd, bytes, position)
         if (length === entry.size) seal(fd, entry, this.#destination)
       })
-      await this.#pace.step()
+      await this.#breather.step()
     }
     return hashBlocks(this.#buffer.subarray(0, size))
   }

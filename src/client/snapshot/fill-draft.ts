@@ -1,5 +1,6 @@
 import { chmodSync, closeSync, lchownSync, mkdirSync, openSync, statSync, symlinkSync } from 'node:fs'
 import type { DraftOpened } from '../../api/types.ts'
+import { Breather } from '../../content/breather.ts'
 import { folderPaths } from '../../content/folder.ts'
 import { fromHex, pieceIdOf } from '../../content/hash.ts'
 import { Layout } from '../../content/layout.ts'
@@ -9,7 +10,6 @@ import type { Entry, FileEntry } from '../../content/manifest.ts'
 import { fsPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { isOutOfSpace, measureRoom, noSpace, pathError, readFully, type Room, writeFully } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
-import { Pace } from '../pace.ts'
 import { copyFiles } from './copy-files.ts'
 import { type Destination, seal, writeInDraft } from './copy-run.ts'
 import type { Source } from './source.ts'
@@ -33,11 +33,11 @@ async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, opt
   const paths = folderPaths(folder)
   const { uid, gid } = statSync(folder)
   const destination = { root: paths.root(name), owner: uid === process.geteuid?.() ? undefined : { uid, gid } }
-  const pace = new Pace(options.signal)
+  const breather = new Breather(options.signal)
   makeDirectory(Buffer.from(paths.data), destination)
   for (const entry of entries) {
     createWithoutContent(entry, destination)
-    await pace.step()
+    await breather.step()
   }
 
   const layout = new Layout({ entries, pieceSize })

@@ -1,6 +1,7 @@
 import { accessSync, type BigIntStats, constants, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
+import { Breather } from '../../content/breather.ts'
 import { BcastdError, errnoOf } from '../../content/errors.ts'
 import { MAX_PATH_BYTES } from '../../content/limits.ts'
 import { checkLimits } from '../../content/manifest-check.ts'
@@ -8,7 +9,6 @@ import { byPath, type Entry } from '../../content/manifest.ts'
 import { isPlainName, type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { below, pathError, readFully, shown, withFile } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
-import { Pace } from '../pace.ts'
 import { type Graft, isOwnBlob, leadsAbove, targetInTree } from './links.ts'
 import type { PrivatePaths } from './private-paths.ts'
 import { type Source, type SourceFile, stampOf } from './source.ts'
@@ -58,7 +58,7 @@ class Walk {
   }
 
   async run(real: RawPath): Promise<Omit<Source, 'name'>> {
-    const pace = new Pace(this.#options.signal)
+    const breather = new Breather(this.#options.signal)
     this.#ahead.push({ path: '', at: real, graft: { real, path: '' } })
     for (let place = this.#ahead.pop(); place; place = this.#ahead.pop()) {
       try {
@@ -67,7 +67,7 @@ class Walk {
         throw pathError(error, 'read', this.#typedPath(place))
       }
       checkLimits({ entries: this.#entries.length + this.#ahead.length - 1, size: this.#size })
-      await pace.step()
+      await breather.step()
     }
     // A write in the same tick as the one before it leaves the stamp as it was, so reading begins after that tick.
     if (Date.now() - this.#lastChange < 2 * CLOCK_TICK_MS) await setTimeout(CLOCK_TICK_MS)

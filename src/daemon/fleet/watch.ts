@@ -1,6 +1,6 @@
 import type { NodeProgress } from '../../api/types.ts'
+import { pause } from '../../content/waiting.ts'
 import type { Surveyed } from '../calls.ts'
-import { pause } from '../waiting.ts'
 
 export type Standing = Omit<NodeProgress, 'peerId'>
 

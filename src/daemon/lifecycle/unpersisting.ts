@@ -1,9 +1,9 @@
 import * as z from 'zod'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
+import { pause } from '../../content/waiting.ts'
 import { wireDigest } from '../calls.ts'
 import type { Parts } from '../parts.ts'
-import { pause } from '../waiting.ts'
 
 const UNPERSIST = {
   name: 'unpersist/1',

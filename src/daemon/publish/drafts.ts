@@ -1,6 +1,6 @@
 import { BcastdError } from '../../content/errors.ts'
+import { untilAborted } from '../../content/waiting.ts'
 import type { Draft, Store, Stored } from '../../store/store.ts'
-import { untilAborted } from '../waiting.ts'
 
 /** Folders in the store that clients fill themselves, so that the daemon never reads a path on a user's behalf. */
 export class Drafts {

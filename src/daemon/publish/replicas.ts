@@ -3,12 +3,12 @@ import * as z from 'zod'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
+import { withDeadline } from '../../content/waiting.ts'
 import type { Peer } from '../../mesh/mesh.ts'
 import { wireText } from '../calls.ts'
 import type { Errands } from '../fleet/errands.ts'
 import type { Lifetimes } from '../lifecycle/lifetimes.ts'
 import type { Parts } from '../parts.ts'
-import { withDeadline } from '../waiting.ts'
 import { nextReplica } from './placement.ts'
 
 const REPLICATE = {

@@ -1,9 +1,9 @@
 import type { FetchEvent, FetchRequest } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { selectEntries } from '../../content/select.ts'
+import { untilAborted } from '../../content/waiting.ts'
 import type { Services } from '../services.ts'
 import { resolved } from '../views.ts'
-import { untilAborted } from '../waiting.ts'
 
 /** Fetches for a client, which reads the store's files itself. So the copy stays lent until the signal aborts. */
 export function fetchAndHold(

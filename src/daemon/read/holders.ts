@@ -2,8 +2,8 @@ import type { Holder } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { hashAt } from '../../content/hash.ts'
+import { withDeadline } from '../../content/waiting.ts'
 import type { Services } from '../services.ts'
-import { withDeadline } from '../waiting.ts'
 
 /** A look-up that meets a frozen node could take far longer, and would hardly find more. */
 const LOOKUP_MS = 4000

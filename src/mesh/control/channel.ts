@@ -4,7 +4,7 @@ import { pipe } from 'it-pipe'
 import { Uint8ArrayList } from 'uint8arraylist'
 import { BcastdError, EXIT_CODES, messageOf, type ErrorCode } from '../../content/errors.ts'
 import { KIB, MIB } from '../../content/limits.ts'
-import { until } from '../waiting.ts'
+import { until } from '../../content/waiting.ts'
 import { Frame } from '../wire.generated.ts'
 
 export const EMPTY = new Uint8Array()
