@@ -23,7 +23,7 @@ export async function values() {
     globalThis.gc?.()
     await laps.time('Map of a million entries: encode and decode alone', async () => deserialize(serialize(table)).size)
     globalThis.gc?.()
-    await laps.time('Map of a million entries: broadcast() to value()', async () => void (await carry(table)))
+    await laps.time('Map of a million entries: broadcast() to value()', async () => (await carry(table)).size)
   }
   laps.show()
 }

@@ -16,6 +16,8 @@ export interface FetcherDeps {
   random(): number
 }
 
+/** How many windows the newest block may get ahead of the oldest that is missing. */
+const REACH = 10
 const MIN_LATE_MS = 200
 const MIN_PATIENCE_MS = 750
 /** How long a source has to own up to a bad block. */
@@ -193,13 +195,14 @@ export class Fetcher {
 
   #pick({ has, reserve, foreign, asked }: Source): Range | undefined {
     const urgent = this.#urgent.isEmpty ? this.#urgent : this.#urgent.intersect(this.#open)
+    const behind = this.#overdue.frontier - REACH * this.#pace.window
     const found =
       urgent.firstShared(has) ??
       urgent.firstShared(reserve) ??
       this.#anywhere.firstShared(reserve) ??
       (foreign
         ? (this.#anywhere.firstShared(has) ?? this.#imports.firstShared(has))
-        : rarest(this.#open, has, this.sources))
+        : rarest(this.#open, has, this.sources, behind))
     return found && !asked.has(found[0]) ? found : undefined
   }
 

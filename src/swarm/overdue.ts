@@ -5,8 +5,9 @@ import { RangeSet } from '../content/range-set.ts'
  * That is so once blocks well past it have arrived, or once nothing arrives at all.
  */
 export class Overdue {
-  /** One past the highest block that has arrived: now, one period ago, and two. */
-  #frontier = 0
+  /** One past the highest block that has arrived. */
+  frontier = 0
+  /** The same, one period ago and two. */
   #earlier = 0
   #horizon = 0
   #turnedAt: number
@@ -19,7 +20,7 @@ export class Overdue {
   }
 
   arrived(end: number, now: number): void {
-    this.#frontier = Math.max(this.#frontier, end)
+    this.frontier = Math.max(this.frontier, end)
     this.#arrivedAt = now
   }
 
@@ -27,7 +28,7 @@ export class Overdue {
   blocks({ patience, idle, zoned, now }: { patience: number; idle: boolean; zoned: boolean; now: number }): RangeSet {
     if (now - this.#turnedAt >= patience) {
       this.#horizon = this.#earlier
-      this.#earlier = this.#frontier
+      this.#earlier = this.frontier
       this.#turnedAt = now
     }
     if (idle && now - this.#arrivedAt >= patience) this.#impatientUntil = now + patience

@@ -13,7 +13,7 @@ export interface SeekerDeps {
 }
 
 /** An uplink's share of the work follows its number of neighbours, so that number must not vary much. */
-const WANTED = { local: 11, foreign: 3, zoneMates: 12 }
+const WANTED = { local: 13, foreign: 3 }
 const MAX_SOURCES = 16
 const ANSWER_MS = 1000
 const RETRY_MS = 2000
@@ -96,9 +96,8 @@ export class Seeker {
     )
     const counted = [...this.#usefulSources(), ...hopeful]
     const abroad = counted.filter(({ foreign }) => foreign).length
-    const zoned = [...this.#candidates.keys()].some((peer) => this.#deps.isForeign(peer))
-    this.#pick(false, (zoned ? WANTED.zoneMates : WANTED.local) - (counted.length - abroad), now)
-    if (zoned) this.#pick(true, WANTED.foreign - abroad, now)
+    this.#pick(false, WANTED.local - (counted.length - abroad), now)
+    this.#pick(true, WANTED.foreign - abroad, now)
   }
 
   #pick(foreign: boolean, count: number, now: number): void {

@@ -18,11 +18,10 @@ export function frame(header, payload: Buffer) {
   return bytes
 }
 
+const sendAsItIs = ({ wire, header, bytes }) => wire.sendBlocks(frame(header, bytes))
+
 /** A member that speaks the piece protocol by hand. It sends manifests as they are, and content as `answer` says. */
-export async function startFaultySource(
-  cluster,
-  answer = ({ wire, header, bytes }) => wire.sendBlocks(frame(header, bytes)),
-) {
+export async function startFaultySource(cluster, answer = sendAsItIs) {
   const meshes = new Meshes(join(cluster.dir, 'faulty'), { secret: fromHex(cluster.secret) })
   const db = new ClassicLevel<string, Uint8Array>(join(cluster.dir, 'faulty-db'), { valueEncoding: 'view' })
   /** Manifests by digest, and each one's single piece of content, under the digest too. */
@@ -43,9 +42,8 @@ export async function startFaultySource(
       const { bytes: all, isManifest } = channels.get(channel)
       for (let block = blocks[0]; block < blocks[1]; block++) {
         const bytes = all.subarray(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE)
-        void (isManifest
-          ? wire.sendBlocks(frame({ channel, block }, bytes))
-          : answer({ wire, header: { channel, block }, bytes }))
+        const send = isManifest ? sendAsItIs : answer
+        send({ wire, header: { channel, block }, bytes })
       }
     }
     const wire = new Wire(streamCarrier(stream), { control, block() {}, closed: () => state.linksClosed++ })

@@ -13,6 +13,12 @@ test('sixteen receivers take about the time of one copy, and the origin sends ab
   expect(originCopies).toBeLessThan(1.15)
 })
 
+test('blocks arrive nearly in order, so that output can be written meanwhile', () => {
+  const world = new World({ ...lan, bytes: 192 * MIB }).fetchAll()
+  world.run(0.9 * world.wireMs)
+  for (const { held } of world.receivers) expect(held.nextAbsent(0)).toBeGreaterThan(0.85 * held.size)
+})
+
 test('a lone receiver fills a long, fast link', () => {
   const world = new World({ receivers: 1, bytes: 1024 * MIB, bytesPerSecond: 125e6, delayMs: 20 })
   expect(world.fetchAll().run().last).toBeLessThan(1.2)
@@ -64,7 +70,7 @@ test('under churn, slow links and lying peers, every honest survivor finishes wi
       fc.constantFrom(0.1, 15),
       (fates, seed, delayMs) => {
         const special = (index) => {
-          const { role, slowness = 1, zone = 'a' } = fates[index - 1] ?? {}
+          const { role, slowness, zone } = index === 0 ? { role: 'honest', slowness: 1, zone: 'a' } : fates[index - 1]
           return { lies: role === 'lies', bytesPerSecond: lan.bytesPerSecond / slowness, zone }
         }
         const world = new World({ ...lan, bytes: 8 * MIB, receivers: fates.length, seed, delayMs, special })
