@@ -118,6 +118,9 @@ export class FileTree {
   async #writeExtent({ entry, position, length }: Extent, parts: Buffer[]): Promise<void> {
     if (this.#writing?.entry !== entry) this.rest()
     const { fd } = (this.#writing ??= { entry, fd: this.openToWrite(entry) })
+    const before = this.#lengths.get(entry) ?? 0
+    this.#lengths.delete(entry)
+    if (before > 0 && fs.fstatSync(fd).size < before) throw cutShort()
     // A disk that fills up takes part of a write, and gives its error only for the next.
     for (let done = 0; done < length;) {
       const rest = done === 0 ? parts : skip(parts, done)
@@ -126,6 +129,7 @@ export class FileTree {
           ? fs.writevSync(fd, rest, position + done)
           : (await writev(fd, rest, position + done)).bytesWritten
     }
+    if (entry.size > BLOCK_SIZE) this.#lengths.set(entry, Math.max(before, position + length))
   }
 }
 

@@ -115,9 +115,10 @@ export class Fetcher {
 
   tick(now: number): void {
     // With nothing left to ask for, the last blocks are worth asking for twice.
-    const lateAfter = Math.max(MIN_LATE_MS, this.#pace.latency * (this.#open.isEmpty ? 2 : 4))
+    const lateAfter = Math.max(MIN_LATE_MS, this.#pace.latency * (this.#open.isEmpty ? 1.5 : 2.5))
     for (const source of this.sources.values()) {
       source.keepOnly(this.#need)
+      if ((source.untold?.size ?? 0) > 4 * this.#pace.window) this.#tell(source)
       if (now - source.waitingSince > lateAfter) source.late = true
       if (!source.suspect || now - source.suspect.since < CONFESSION_MS) continue
       this.sources.delete(source.id)

@@ -14,8 +14,11 @@ export interface PaceOptions {
 
 const SMOOTHING = 0.2
 const PEAK_HALF_LIFE_MS = 3000
-/** A request covers about this much of the link's time. Shorter ones cost processor time, longer ones delay each hop. */
-const RUN_MS = 20
+/**
+ * How much of the link's time a request covers. Short ones cost processor time and long ones delay each hop, so they
+ * grow as a transfer proves to be a long one.
+ */
+const MAX_RUN_MS = 20
 const MAX_RUN = 32
 
 /**
@@ -34,6 +37,7 @@ export class Pace {
   /** A window that followed the rate down would lose its share of busy sources, and so shrink further. */
   #peak = { blocksPerMs: 0, at: 0 }
   #delivered = 0
+  #beganAt?: number
 
   constructor(options: PaceOptions) {
     this.#options = options
@@ -60,7 +64,9 @@ export class Pace {
     const faded = this.#peak.blocksPerMs * 0.5 ** ((now - this.#peak.at) / PEAK_HALF_LIFE_MS)
     this.#peak = { blocksPerMs: Math.max(this.#blocksPerMs, faded), at: now }
     const { blocksPerMs } = this.#peak
-    this.run = Math.max(1, Math.min(MAX_RUN, Math.round(blocksPerMs * RUN_MS)))
+    this.#beganAt ??= mark.at
+    const runMs = Math.min(MAX_RUN_MS, (now - this.#beganAt) / 150)
+    this.run = Math.max(1, Math.min(MAX_RUN, Math.round(blocksPerMs * runMs)))
     this.window = Math.min(
       max,
       Math.max(minRuns * this.run, Math.round(blocksPerMs * (1.5 * this.#quickest + queueMs))),

@@ -15,16 +15,16 @@ interface Taker {
   /** Needed there and held here. */
   need: RangeSet
   offers: Offer[]
-  /** From an offer to its arrival there, lately. */
-  latency?: number
+  /** How many of the blocks that had been given out it still lacked, when it last said. */
+  backlog: number
   offeredAt: number
   /** It let an offer lapse, and has not been heard from since. */
   absent: boolean
 }
 
 const MIN_LAPSE_MS = 1000
-/** A taker this many times slower than most would hold up the blocks that only it has. */
-const SLOW_FACTOR = 3
+const CROWD = 4
+const MAX_GRACE_MS = 1000
 
 /**
  * Gives out each block once before repeating any, so that a holder's uplink carries only what the swarm lacks.
@@ -34,9 +34,11 @@ export class Rationer {
   readonly #send: (taker: string, news: News) => void
   readonly #takers = new Map<string, Taker>()
   /** A deeper queue than a fetcher's: whenever this uplink idles, the whole swarm does. */
-  readonly #pace = new Pace({ minRuns: 10, max: 512, queueMs: 70 })
+  readonly #pace = new Pace({ minRuns: 8, max: 512, queueMs: 50 })
   /** Blocks that a taker has or has been offered. */
   #spread = new RangeSet()
+  #beganAt = 0
+  #offeredAt = 0
 
   constructor(send: (taker: string, news: News) => void) {
     this.#send = send
@@ -47,8 +49,18 @@ export class Rationer {
   }
 
   add(id: string, { need, foreign }: { need: RangeSet; foreign: boolean }, now: number): void {
-    const taker = this.#takers.get(id) ?? { id, foreign, need, offers: [], offeredAt: -Infinity, absent: false }
+    const taker = this.#takers.get(id) ?? {
+      id,
+      foreign,
+      need,
+      offers: [],
+      backlog: 0,
+      offeredAt: -Infinity,
+      absent: false,
+    }
+    if (!this.active) this.#beganAt = now
     taker.need = need
+    taker.backlog = need.intersect(this.#spread).size
     this.#takers.set(id, taker)
     this.#offer(now)
   }
@@ -71,12 +83,12 @@ export class Rationer {
     taker.absent = false
     taker.need.deleteAll(blocks)
     this.#spread.addAll(blocks)
+    taker.backlog = taker.need.intersect(this.#spread).size
     const settled = taker.offers.filter(({ start, end }) => taker.need.next(start) >= end)
     taker.offers = taker.offers.filter((offer) => !settled.includes(offer))
     for (const { start, end, mark } of settled.filter(({ requested }) => requested)) {
       this.#pace.count(end - start)
       this.#pace.finish(mark, now)
-      taker.latency = (now - mark.at + (taker.latency ?? now - mark.at)) / 2
     }
     this.#offer(now)
   }
@@ -93,9 +105,18 @@ export class Rationer {
       if (!oldest || now - oldest.mark.at < lapse) continue
       this.#takeBack(taker)
       taker.absent = true
-      taker.latency = now - oldest.mark.at
     }
     this.#offer(now)
+  }
+
+  /** In a crowd, the last blocks are first given a moment to go round, as all earlier ones have. */
+  #release(now: number): void {
+    const grace = this.#takers.size < CROWD ? 0 : Math.min(MAX_GRACE_MS, (this.#offeredAt - this.#beganAt) / 16)
+    for (const taker of now - this.#offeredAt >= grace ? this.#takers.values() : []) {
+      if (firstOutside(taker.need, this.#spread) !== Infinity) continue
+      this.#send(taker.id, { type: 'have', blocks: taker.need })
+      this.#forget(taker)
+    }
   }
 
   #offer(now: number): void {
@@ -103,28 +124,29 @@ export class Rationer {
     for (const { offers } of this.#takers.values()) for (const { start, end } of offers) load += end - start
     while (load + this.#pace.run <= this.#pace.window) {
       const taker = this.#nextTaker()
-      if (!taker) return
+      if (!taker) break
       const start = firstOutside(taker.need, this.#spread)
       const end = Math.min(start + this.#pace.run, taker.need.nextAbsent(start), this.#spread.next(start))
       this.#spread.add(start, end)
       taker.offers.push({ start, end, mark: this.#pace.mark(now), requested: false })
-      taker.offeredAt = now
+      taker.offeredAt = this.#offeredAt = now
       load += end - start
       this.#send(taker.id, { type: 'offer', blocks: RangeSet.of(start, end) })
     }
+    this.#release(now)
   }
 
-  /** The least busy of those that are in this zone and keep up; failing that, of whoever is left. */
+  /**
+   * The least busy of those that are in this zone and keep up; failing that, of whoever is left. One that has fallen
+   * behind is probably slow, and would hold up the blocks that only it has.
+   */
   #nextTaker(): Taker | undefined {
-    for (const taker of this.#takers.values()) {
-      if (firstOutside(taker.need, this.#spread) !== Infinity) continue
-      this.#send(taker.id, { type: 'have', blocks: taker.need })
-      this.#forget(taker)
-    }
-    const present = [...this.#takers.values()].filter(({ absent }) => !absent)
-    const latencies = present.flatMap(({ latency }) => latency ?? []).sort((a, b) => a - b)
-    const slow = SLOW_FACTOR * (latencies[(latencies.length - 1) >> 1] ?? Infinity)
-    const demerit = ({ latency = 0, foreign }: Taker) => (latency > slow ? 2 : Number(foreign))
+    const present = [...this.#takers.values()].filter(
+      ({ absent, need }) => !absent && firstOutside(need, this.#spread) !== Infinity,
+    )
+    const backlogs = present.map(({ backlog }) => backlog).sort((a, b) => a - b)
+    const farBehind = 2 * backlogs[(backlogs.length - 1) >> 1]! + this.#pace.window
+    const demerit = ({ backlog, foreign }: Taker) => (backlog > farBehind ? 2 : Number(foreign))
     return present.sort(
       (a, b) => demerit(a) - demerit(b) || a.offers.length - b.offers.length || a.offeredAt - b.offeredAt,
     )[0]

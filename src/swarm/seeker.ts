@@ -56,7 +56,9 @@ export class Seeker {
   /** A peer has subscribed here, so it fetches too. Going both ways gives every uplink its share of work. */
   greet(peer: string, now: number): void {
     this.meet(peer)
-    if (this.#usefulSources().length < MAX_SOURCES && this.#mayTry(peer, now)) this.#subscribe(peer, false, now)
+    const local = this.#usefulSources().filter(({ foreign }) => !foreign)
+    if (local.length < MAX_SOURCES && !this.#deps.isForeign(peer) && this.#mayTry(peer, now))
+      this.#subscribe(peer, false, now)
   }
 
   rescue(peer: string, now: number): void {

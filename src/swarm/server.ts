@@ -18,6 +18,7 @@ interface Subscriber {
 }
 
 const NEWS_MS = { least: 5, most: 80 }
+/** From this zone, and as many again from others. */
 const MAX_SUBSCRIBERS = 16
 /** The limit for those that have found no one else. */
 const MAX_STARVED = 24
@@ -56,7 +57,9 @@ export class Server {
     now: number,
   ): void {
     const heavy = need.size > SMALL_NEED
-    const others = [...this.#subscribers].filter(([, subscriber]) => subscriber.heavy).map(([other]) => other)
+    const others = [...this.#subscribers]
+      .filter(([, subscriber]) => subscriber.heavy && subscriber.foreign === foreign)
+      .map(([other]) => other)
     if (heavy && others.length > 0) this.#deps.send(id, { type: 'peers', peers: this.#sample(others) })
     if (heavy && others.length >= (starved ? MAX_STARVED : MAX_SUBSCRIBERS))
       return this.#deps.send(id, { type: 'busy' })

@@ -57,9 +57,10 @@ test.for(['tarball', 'git URL'])('the %s installs into a project, and broadcasts
   await broadcastWith(dir.join('node_modules/.bin/bcastd'), dir.path)
 })
 
-test.for(['tarball', 'git URL'])('the %s installs globally, and broadcasts', async (source) => {
+// npm cannot do this straight from a git URL: it passes --global on to the build, which then lacks its tools.
+test('the tarball installs globally, and broadcasts', async () => {
   await using dir = await scratch()
-  await run(dir.path, 'npm', 'install', '--global', '--prefix', dir.join('global'), sources[source])
+  await run(dir.path, 'npm', 'install', '--global', '--prefix', dir.join('global'), sources.tarball)
   await broadcastWith(dir.join('global/bin/bcastd'), dir.path)
 })
 
