@@ -127,6 +127,11 @@ export class Fetcher {
     this.#replan(now)
   }
 
+  /** The allowance may have grown. */
+  resume(now: number): void {
+    this.#pump(now)
+  }
+
   /** Needed blocks that no dependable source claims to hold. */
   unavailable(): RangeSet {
     return this.#without(this.#need, ({ has, reserve, asked }) => [has, reserve, asked])

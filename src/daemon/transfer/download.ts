@@ -120,14 +120,15 @@ export class Download extends EventEmitter<{ block: [index: number, bytes: numbe
       for (const demand of this.#demands) demand.missing = demand.blocks.minus(volume.held)
       this.#updateNeed()
     }
+    const onWritten = () => this.#feeds.fetcher.resume(performance.now())
     const onPeer = ({ id }: Peer) => seeker.meet(id)
     const ticker = setInterval(() => this.#tick(), TICK_MS)
     const { subscribers, leave } = seeds.join(this.#subject, (peerId) => seeker.greet(peerId, performance.now()))
-    volume.on('held', onHeld).on('piece', onPiece).on('lost', onLost)
+    volume.on('held', onHeld).on('piece', onPiece).on('lost', onLost).on('written', onWritten)
     mesh.on('peer', onPeer)
     this.#life.defer(() => {
       clearInterval(ticker)
-      volume.off('held', onHeld).off('piece', onPiece).off('lost', onLost)
+      volume.off('held', onHeld).off('piece', onPiece).off('lost', onLost).off('written', onWritten)
       mesh.off('peer', onPeer)
       leave()
     })
