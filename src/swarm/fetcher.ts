@@ -27,7 +27,7 @@ const CONFESSION_MS = 3000
 export class Fetcher {
   readonly sources = new Map<string, Source>()
   readonly #deps: FetcherDeps
-  readonly #pace = new Pace({ minRuns: 7, max: 384, queueMs: 30 })
+  readonly #pace = new Pace({ minRuns: 9, max: 384, queueMs: 30 })
   readonly #overdue: Overdue
   #need = new RangeSet()
   /** Needed, and not on its way from a source that is on time. */
@@ -115,7 +115,7 @@ export class Fetcher {
 
   tick(now: number): void {
     // With nothing left to ask for, the last blocks are worth asking for twice.
-    const lateAfter = Math.max(MIN_LATE_MS, this.#pace.latency * (this.#open.isEmpty ? 1.5 : 2.5))
+    const lateAfter = Math.max(MIN_LATE_MS, this.#pace.latency * (this.#open.isEmpty ? 2 : 4))
     for (const source of this.sources.values()) {
       source.keepOnly(this.#need)
       if ((source.untold?.size ?? 0) > 4 * this.#pace.window) this.#tell(source)

@@ -89,9 +89,12 @@ function errorsWithCause(root: unknown): Set<Error> {
   }
   visit(root)
   for (let parent = ahead.pop(); parent; parent = ahead.pop()) {
-    if (seen.has(parent) || ArrayBuffer.isView(parent)) continue
+    if (seen.has(parent)) continue
     const before = ahead.length
-    if (types.isNativeError(parent)) {
+    if (parent.constructor === Object) {
+      // The rows of a table, visited without an array for each.
+      for (const key in parent) visit((parent as Record<string, unknown>)[key])
+    } else if (types.isNativeError(parent)) {
       if (Object.hasOwn(parent, 'cause')) errors.add(parent)
       visit(parent.cause)
     } else if (parent instanceof Map || parent instanceof Set) {
@@ -100,7 +103,7 @@ function errorsWithCause(root: unknown): Set<Error> {
         visit(child)
         if (key !== child) visit(key)
       })
-    } else {
+    } else if (!ArrayBuffer.isView(parent)) {
       for (const child of Object.values(parent)) visit(child)
     }
     // An object with none below it is on no cycle, and a table has millions of those.

@@ -27,7 +27,8 @@ interface ReadOptions {
 
 /**
  * Bytes in order, as soon as each is here. They are hashed as they are read and not beforehand, since a reader may be
- * hours behind its fetch. On meeting damage, it checks and fetches the rest afresh.
+ * hours behind its fetch. On meeting damage, it checks and fetches the rest afresh. Each chunk is valid only
+ * until the next is asked for.
  */
 export async function* readRange(deps: ReadDeps, options: ReadOptions): AsyncIterable<Uint8Array> {
   let { from } = options
@@ -49,6 +50,7 @@ async function* readUntilDamage(
 ): AsyncIterable<Uint8Array> {
   const blocks = RangeSet.of(Math.floor(from / BLOCK_SIZE), blocksIn(to))
   const fetch = deps.newFetch({ blocks, check, waitMs })
+  const buffer = Buffer.allocUnsafe(Math.min(blocks.size, RUN_BLOCKS) * BLOCK_SIZE)
   using scope = new Scope([signal, deps.ended])
   scope.defer(() => scope.abort())
   deps.run(fetch, scope.signal).catch((error: unknown) => scope.abort(error))
@@ -57,7 +59,7 @@ async function* readUntilDamage(
     while (fetch.readyBelow <= block && !fetch.done)
       await once(fetch, 'advance', { signal: scope.signal }).catch(() => scope.signal.throwIfAborted())
     const next = Math.min(fetch.readyBelow, block + RUN_BLOCKS)
-    const bytes = next > block && (await readRun(deps.content.volume, block, next))
+    const bytes = next > block && (await readRun(deps.content.volume, block, next, buffer))
     scope.signal.throwIfAborted()
     if (!bytes) return
     yield bytes.subarray(Math.max(0, from - block * BLOCK_SIZE), to - block * BLOCK_SIZE)
@@ -66,8 +68,8 @@ async function* readUntilDamage(
 }
 
 /** Undefined if any of it is damaged. */
-async function readRun(volume: Volume, start: number, end: number): Promise<Buffer | undefined> {
-  const bytes = Buffer.allocUnsafe(volume.layout.sizeOfBlocks([[start, end]]))
+async function readRun(volume: Volume, start: number, end: number, into: Buffer): Promise<Buffer | undefined> {
+  const bytes = into.subarray(0, volume.layout.sizeOfBlocks([[start, end]]))
   const blocks = Array.from({ length: end - start }, (_, offset) =>
     bytes.subarray(offset * BLOCK_SIZE, (offset + 1) * BLOCK_SIZE),
   )

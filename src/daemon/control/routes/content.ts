@@ -1,9 +1,9 @@
-import { once } from 'node:events'
 import type { OutgoingHttpHeaders } from 'node:http'
 import type { Broadcast } from '../../../catalog/catalog.ts'
 import { BcastdError } from '../../../content/errors.ts'
 import type { RawPath } from '../../../content/raw-path.ts'
 import { refOf } from '../../../content/reference.ts'
+import { until } from '../../../content/waiting.ts'
 import { findFile } from '../../read/find-file.ts'
 import type { Services } from '../../services.ts'
 import type { Lease } from '../../transfer/lease.ts'
@@ -51,7 +51,7 @@ async function sendFile(
   if (incoming.method !== 'HEAD' && start < end) {
     for await (const chunk of lease.read(file, start, end, signal, waitMs)) {
       begin()
-      if (!outgoing.write(chunk)) await once(outgoing, 'drain', { signal })
+      await until(new Promise((written) => outgoing.write(chunk, written)), signal)
     }
   }
   begin()
