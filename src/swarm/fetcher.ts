@@ -27,7 +27,7 @@ const CONFESSION_MS = 3000
 export class Fetcher {
   readonly sources = new Map<string, Source>()
   readonly #deps: FetcherDeps
-  readonly #pace = new Pace({ minRuns: 9, max: 384, queueMs: 30 })
+  readonly #pace = new Pace({ minRuns: 7, max: 384, queueMs: 30 })
   readonly #overdue: Overdue
   #need = new RangeSet()
   /** Needed, and not on its way from a source that is on time. */
