@@ -22,7 +22,7 @@ const MAX_RUN_MS = 20
 const MAX_RUN = 32
 
 /**
- * How many blocks to keep on their way: enough to cover a round trip at the measured rate, and a short queue.
+ * How many blocks to keep on their way: enough to cover two round trips at the measured rate, and a short queue.
  * More would not be faster, and would tie blocks to a peer long before it is known who could send them soonest.
  */
 export class Pace {
@@ -69,7 +69,7 @@ export class Pace {
     this.run = Math.max(1, Math.min(MAX_RUN, Math.round(blocksPerMs * runMs)))
     this.window = Math.min(
       max,
-      Math.max(minRuns * this.run, Math.round(blocksPerMs * (1.5 * this.#quickest + queueMs))),
+      Math.max(minRuns * this.run, Math.round(blocksPerMs * (2 * this.#quickest + queueMs))),
     )
   }
 }
