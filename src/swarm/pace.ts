@@ -67,9 +67,6 @@ export class Pace {
     this.#beganAt ??= mark.at
     const runMs = Math.min(MAX_RUN_MS, (now - this.#beganAt) / 150)
     this.run = Math.max(1, Math.min(MAX_RUN, Math.round(blocksPerMs * runMs)))
-    this.window = Math.min(
-      max,
-      Math.max(minRuns * this.run, Math.round(blocksPerMs * (2 * this.#quickest + queueMs))),
-    )
+    this.window = Math.min(max, Math.max(minRuns * this.run, Math.round(blocksPerMs * (2 * this.#quickest + queueMs))))
   }
 }

@@ -9,6 +9,8 @@ export interface SeekerDeps {
   /** The peers known so far do not have what is needed: find others, and pass them to `rescue`. */
   search(): void
   isForeign(peer: string): boolean
+  /** How many things must be set up before it can be subscribed to: 0, a link, or a connection too. */
+  distanceTo(peer: string): number
   random(): number
 }
 
@@ -24,8 +26,6 @@ export class Seeker {
   readonly #deps: SeekerDeps
   /** When each may be tried, again or at all. */
   readonly #candidates = new Map<string, number>()
-  /** Candidates that a source has named as fetching, and so are better than a guess. */
-  readonly #referred = new Set<string>()
   /** From 0 to 1. Those who wait for the same blocks must not all go looking at once. */
   readonly #calm: number
   #fedAt: number
@@ -46,11 +46,6 @@ export class Seeker {
 
   meet(peer: string): void {
     if (!this.#candidates.has(peer)) this.#candidates.set(peer, -Infinity)
-  }
-
-  referred(peer: string): void {
-    this.meet(peer)
-    this.#referred.add(peer)
   }
 
   /** A peer has subscribed here, so it fetches too. Going both ways gives every uplink its share of work. */
@@ -102,11 +97,12 @@ export class Seeker {
     this.#pick(true, WANTED.foreign - abroad, now)
   }
 
+  /** Handshakes cost more than a small broadcast does, so peers that need none come first. */
   #pick(foreign: boolean, count: number, now: number): void {
     if (count <= 0) return
     const ranked = [...this.#candidates.keys()]
       .filter((peer) => this.#deps.isForeign(peer) === foreign && this.#mayTry(peer, now))
-      .map((peer) => ({ peer, rank: this.#deps.random() + (this.#referred.has(peer) ? 0 : 0.2) }))
+      .map((peer) => ({ peer, rank: this.#deps.distanceTo(peer) + this.#deps.random() }))
       .sort((a, b) => a.rank - b.rank)
     for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)
   }

@@ -17,7 +17,9 @@ interface Subscriber {
   heavy: boolean
 }
 
-const NEWS_MS = { least: 5, most: 80 }
+/** News is gathered for `usual`, or on slow links for as long as `NEWS_BLOCKS` take to arrive. */
+const NEWS_MS = { least: 5, usual: 80, most: 300 }
+const NEWS_BLOCKS = 5
 /** From this zone, and as many again from others. */
 const MAX_SUBSCRIBERS = 16
 /** The limit for those that have found no one else. */
@@ -31,6 +33,7 @@ export class Server {
   readonly #rationer: Rationer
   #news = new RangeSet()
   #firstNewsAt?: number
+  #gainedBlocks = 0
   #fetching = false
 
   constructor(deps: ServerDeps) {
@@ -104,7 +107,10 @@ export class Server {
   gained(start: number, end: number, now: number): number {
     this.#news.add(start, end)
     this.#firstNewsAt ??= now
-    return Math.max(NEWS_MS.least, Math.min(NEWS_MS.most, (now - this.#firstNewsAt) / 20))
+    this.#gainedBlocks += end - start
+    const age = now - this.#firstNewsAt
+    const settled = Math.max(NEWS_MS.usual, (NEWS_BLOCKS * age) / this.#gainedBlocks)
+    return Math.max(NEWS_MS.least, Math.min(NEWS_MS.most, settled, age / 20))
   }
 
   announce(): void {

@@ -81,6 +81,7 @@ export class Host {
         subscribe: (source, starved) => this.#subscribe(this.#world.host(source), starved),
         search: () => this.#search(),
         isForeign: (peer) => this.#isForeign(this.#world.host(peer)),
+        distanceTo: (peer) => (this.peers.has(this.#world.host(peer)) ? 1 : 2),
         random,
       },
       this.#now,
@@ -181,7 +182,7 @@ export class Host {
     const hear = () => {
       if (!channel.open) return
       if (copy.type === 'busy') subscriber.#lose(this.id)
-      else if (copy.type === 'peers') for (const peer of copy.peers) subscriber.#fetch!.seeker.referred(peer)
+      else if (copy.type === 'peers') for (const peer of copy.peers) subscriber.#fetch!.seeker.meet(peer)
       else subscriber.#fetch!.fetcher.hear(this.id, copy, this.#now)
     }
     this.#later(subscriber, hear, Math.max(channel.busyUntil, this.#now + this.#world.delayMs))

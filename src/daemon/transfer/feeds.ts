@@ -68,6 +68,7 @@ export class Feeds {
         subscribe: (source, starved) => void this.#open(source, starved),
         search: () => deps.search(),
         isForeign: (source) => deps.isForeign(peerOf(source)),
+        distanceTo: (source) => deps.links.distanceTo(peerOf(source)),
         random,
       },
       now,
@@ -119,7 +120,7 @@ export class Feeds {
       onReferral: (referral) => {
         if (referral.id === mesh.id || referral.id.includes('/') || this.#contacts.size >= MAX_CONTACTS) return
         this.#contacts.set(referral.id, referral)
-        this.seeker.referred(referral.id)
+        this.seeker.meet(referral.id)
       },
       onEnd: (faulty) => this.#lose(source, faulty),
     }

@@ -12,7 +12,8 @@ export interface Ticket {
   key: Uint8Array<ArrayBuffer>
 }
 
-const HANDSHAKE_MS = 5000
+/** Generous, since the stream works meanwhile, and a fleet that starts fetching at once is slow to answer. */
+const HANDSHAKE_MS = 20_000
 const MAX_HANDSHAKES = 256
 /** With no authority to trust, a handshake can only succeed through the shared key. */
 const TLS_OPTIONS = {

@@ -97,6 +97,12 @@ export class Links {
       link.wire.close(new Error('it has gone silent'))
   }
 
+  /** 0 if there is a link to the peer, 1 if there is a connection, and else 2. */
+  distanceTo(peerId: string): number {
+    if (this.#dials.has(peerId)) return 0
+    return this.#mesh.peer(peerId) ? 1 : 2
+  }
+
   trafficWith(peerId: string): Traffic & { carrier: Carrier['kind'] } {
     const onLane = [this.#sources, this.#subscribers].some((links) => links.get(peerId)?.wire.carrier === 'lane')
     return { sentBytes: 0, receivedBytes: 0, ...this.#traffic.peek(peerId), carrier: onLane ? 'lane' : 'stream' }
