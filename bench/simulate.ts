@@ -10,6 +10,8 @@ const cases = {
   '16 receivers, 100 Mbit/s, 256 MiB': allAtOnce({}),
   '16 receivers, 100 Mbit/s, 64 MiB': allAtOnce({ bytes: 64 * MIB }),
   '48 receivers, 10 Mbit/s, 64 MiB': allAtOnce({ receivers: 48, bytes: 64 * MIB, bytesPerSecond: mbit(10) }),
+  'the same, starting within 3 s': (seed) =>
+    new World({ receivers: 48, bytes: 64 * MIB, bytesPerSecond: mbit(10), seed }).fetchAll(3000).run(),
   '4 receivers, 100 Mbit/s, 256 MiB, 20 ms round trip': allAtOnce({ receivers: 4, delayMs: 10 }),
   '16 receivers, 1 Gbit/s, 1 GiB, 80 ms round trip': allAtOnce({ bytes: GIB, bytesPerSecond: mbit(1000), delayMs: 40 }),
   '1 receiver, 10 Gbit/s, 4 GiB': allAtOnce({ receivers: 1, bytes: 4 * GIB, bytesPerSecond: mbit(10_000) }),

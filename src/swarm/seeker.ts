@@ -18,6 +18,11 @@ export interface SeekerDeps {
 const WANTED = { local: 13, foreign: 3 }
 const MAX_SOURCES = 16
 const ANSWER_MS = 1000
+/**
+ * A source with nothing to give may be about to start. If it were replaced at once, the first to fetch would take up
+ * every place at every other node, and the rest could not find each other.
+ */
+const LATECOMER_MS = 5000
 const RETRY_MS = 2000
 const STARVED_MS = 400
 
@@ -51,7 +56,7 @@ export class Seeker {
   /** A peer has subscribed here, so it fetches too. Going both ways gives every uplink its share of work. */
   greet(peer: string, now: number): void {
     this.meet(peer)
-    const local = this.#usefulSources().filter(({ foreign }) => !foreign)
+    const local = [...this.#deps.fetcher.sources.values()].filter((source) => !source.foreign && this.#isUseful(source))
     if (local.length < MAX_SOURCES && !this.#deps.isForeign(peer) && this.#mayTry(peer, now))
       this.#subscribe(peer, false, now)
   }
@@ -88,10 +93,8 @@ export class Seeker {
 
   #fillUp(now: number): void {
     const { fetcher } = this.#deps
-    const hopeful = [...fetcher.sources.values()].filter(
-      (source) => !source.answered && now - source.addedAt < ANSWER_MS,
-    )
-    const counted = [...this.#usefulSources(), ...hopeful]
+    const isNew = ({ answered, addedAt }: Source) => now - addedAt < (answered ? LATECOMER_MS : ANSWER_MS)
+    const counted = [...fetcher.sources.values()].filter((source) => this.#isUseful(source) || isNew(source))
     const abroad = counted.filter(({ foreign }) => foreign).length
     this.#pick(false, WANTED.local - (counted.length - abroad), now)
     this.#pick(true, WANTED.foreign - abroad, now)
@@ -107,9 +110,8 @@ export class Seeker {
     for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)
   }
 
-  #usefulSources(): Source[] {
-    const { sources, need } = this.#deps.fetcher
-    return [...sources.values()].filter((source) => source.trusted && (source.fetching || source.holdsAny(need)))
+  #isUseful(source: Source): boolean {
+    return source.trusted && (source.fetching || source.holdsAny(this.#deps.fetcher.need))
   }
 
   #mayTry(peer: string, now: number): boolean {

@@ -14,8 +14,9 @@ export interface WorldOptions {
   special?: (index: number) => Partial<HostOptions>
 }
 
-/** Each host dials this many others, so it ends up with about twice as many peers. */
-const DIALS = 16
+/** As in the mesh: a host is connected to its whole neighbourhood, and dials two in each bucket beyond. */
+const NEIGHBOURHOOD = 21
+const PER_BUCKET = 2
 
 /** One broadcast on a simulated network, in virtual time. The same options give the same run. */
 export class World {
@@ -48,15 +49,7 @@ export class World {
     )
     ;[this.origin, ...this.receivers] = this.hosts
     this.origin.held.addAll(this.blocks)
-    for (const host of this.hosts) {
-      for (const peer of this.#sample(
-        this.hosts.filter((other) => other !== host),
-        DIALS,
-      )) {
-        host.peers.add(peer)
-        peer.peers.add(host)
-      }
-    }
+    this.#connect(this.#sample(this.hosts, this.hosts.length))
   }
 
   host(id: string) {
@@ -95,6 +88,19 @@ export class World {
       last: times(this.receivers.filter(({ state }) => state === 'up')),
       originCopies: this.origin.sentBlocks / this.blocks.size,
       crossedCopies: this.crossedBlocks / this.blocks.size,
+    }
+  }
+
+  #connect(hosts: Host[]) {
+    const halves =
+      hosts.length > NEIGHBOURHOOD ? [hosts.slice(0, hosts.length >> 1), hosts.slice(hosts.length >> 1)] : []
+    for (const half of halves) this.#connect(half)
+    for (const [index, host] of hosts.entries()) {
+      const across = halves[Number(index < hosts.length >> 1)]
+      for (const peer of across ? this.#sample(across, PER_BUCKET) : hosts.slice(0, index)) {
+        host.peers.add(peer)
+        peer.peers.add(host)
+      }
     }
   }
 

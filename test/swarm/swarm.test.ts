@@ -19,6 +19,11 @@ test('blocks arrive nearly in order, so that output can be written meanwhile', (
   for (const { held } of world.receivers) expect(held.nextAbsent(0)).toBeGreaterThan(0.85 * held.size)
 })
 
+test('receivers that start a few seconds apart still share the work', () => {
+  const world = new World({ receivers: 38, bytes: 40 * MIB, bytesPerSecond: 1.25e6 })
+  expect(world.fetchAll(3000).run().last).toBeLessThan(1.25)
+})
+
 test('a lone receiver fills a long, fast link', () => {
   const world = new World({ receivers: 1, bytes: 1024 * MIB, bytesPerSecond: 125e6, delayMs: 20 })
   expect(world.fetchAll().run().last).toBeLessThan(1.2)
