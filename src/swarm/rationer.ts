@@ -111,7 +111,7 @@ export class Rationer {
 
   /** In a crowd, the last blocks are first given a moment to go round, as all earlier ones have. */
   #release(now: number): void {
-    const grace = this.#takers.size < CROWD ? 0 : Math.min(MAX_GRACE_MS, (this.#offeredAt - this.#beganAt) / 16)
+    const grace = this.#takers.size < CROWD ? 0 : Math.min(MAX_GRACE_MS, (this.#offeredAt - this.#beganAt) / 10)
     for (const taker of now - this.#offeredAt >= grace ? this.#takers.values() : []) {
       if (firstOutside(taker.need, this.#spread) !== Infinity) continue
       this.#send(taker.id, { type: 'have', blocks: taker.need })
