@@ -32,10 +32,10 @@ function trulyClosest(key: Uint8Array, count: number): string[] {
     .slice(0, count)
 }
 
-test('nodes that start at once on one address all join, without each dialling all others', () => {
-  const counts = meshes.nodes.map((node) => node.peers().length)
-  expect(Math.min(...counts)).toBeGreaterThan(0)
-  expect(Math.min(...counts)).toBeLessThan(SIZE - 1)
+test('nodes that start at once on one address all join, without each dialling all others', async () => {
+  const fewestPeers = () => Math.min(...meshes.nodes.map((node) => node.peers().length))
+  await expect.poll(fewestPeers, patiently).toBeGreaterThan(0)
+  expect(fewestPeers()).toBeLessThan(SIZE - 1)
 })
 
 test('all agree on the nodes closest to a key, and can reach them by id', async () => {
