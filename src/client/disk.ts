@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync, statfsSync, writeSync } from 'node:fs'
 import { getSystemErrorMap } from 'node:util'
 import prettyBytes from 'pretty-bytes'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError } from '../content/errors.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
 
 /** Quoted, so that a name with a line break or an escape sequence stays harmless text. */
@@ -16,10 +16,6 @@ export function pathError(error: unknown, doing: string, path: RawPath): unknown
   const [, reason] = getSystemErrorMap().get((error as NodeJS.ErrnoException | undefined)?.errno ?? 0) ?? []
   return reason ? new BcastdError('path', `cannot ${doing} ${shown(path)}: ${reason}`, { cause: error }) : error
 }
-
-/** Node 20 knows a used-up disk quota only by its number. */
-export const isOutOfSpace = (error: unknown): boolean =>
-  ['ENOSPC', 'EDQUOT', 'Unknown system error -122'].includes(errnoOf(error) ?? '')
 
 export interface Room {
   directory: RawPath

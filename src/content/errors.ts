@@ -42,3 +42,7 @@ export function messageOf(error: unknown): string {
 export function errnoOf(error: unknown): string | undefined {
   return (error as NodeJS.ErrnoException | undefined)?.code
 }
+
+/** Node 20 knows a used-up disk quota only by its number. */
+export const isOutOfSpace = (error: unknown): boolean =>
+  ['ENOSPC', 'EDQUOT', 'Unknown system error -122'].includes(errnoOf(error) ?? '')

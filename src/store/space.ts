@@ -1,7 +1,7 @@
 import { statfsSync } from 'node:fs'
 import PQueue from 'p-queue'
 import prettyBytes from 'pretty-bytes'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, isOutOfSpace } from '../content/errors.ts'
 import { GIB } from '../content/limits.ts'
 import type { Copy } from './copy.ts'
 
@@ -52,7 +52,7 @@ export class Space {
 
   /** Gives a full disk's error its figures. Other errors pass through. */
   explain(error: unknown, needed: number): unknown {
-    if (!['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '')) return error
+    if (!isOutOfSpace(error)) return error
     return this.#refusal(needed, { bytes: this.#freeOnDisk(), bound: 'disk' })
   }
 

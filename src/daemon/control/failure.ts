@@ -1,5 +1,5 @@
 import type { Failure } from '../../api/types.ts'
-import { BcastdError, type ErrorCode, errnoOf, messageOf } from '../../content/errors.ts'
+import { BcastdError, type ErrorCode, isOutOfSpace, messageOf } from '../../content/errors.ts'
 
 export const STATUSES = {
   usage: 400,
@@ -19,6 +19,6 @@ export const STATUSES = {
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof BcastdError) return { error: { code: error.code, message: error.message } }
-  const isFull = ['ENOSPC', 'EDQUOT'].includes(errnoOf(error) ?? '')
+  const isFull = isOutOfSpace(error)
   return { error: { code: isFull ? 'no-space' : 'failed', message: messageOf(error) } }
 }
