@@ -1,4 +1,5 @@
 import { BcastdError } from '../content/errors.ts'
+import type { Facts } from '../content/facts.ts'
 import { MAX_LIVE_BROADCASTS } from '../content/limits.ts'
 import { checkTag, nameOf } from '../content/reference.ts'
 import { waitAtMost } from '../content/waiting.ts'
@@ -13,7 +14,6 @@ import {
   type Broadcast,
   type CatalogRecord,
   createRecord,
-  type Facts,
   isSameTarget,
   type Statement,
   type Target,

@@ -1,6 +1,7 @@
+import type { Facts } from '../content/facts.ts'
 import { fromHex, sha256, toHex } from '../content/hash.ts'
 import { HASH_SIZE, KIB, MAX_BROADCAST_SIZE, MAX_MANIFEST_SIZE, MAX_NAME_BYTES } from '../content/limits.ts'
-import { type Kind, KINDS } from '../content/manifest.ts'
+import { KINDS } from '../content/manifest.ts'
 import { isTag, nameOf } from '../content/reference.ts'
 import { RecordBody, RecordHeader } from './record.generated.ts'
 import { authorOf, bodyOf, type Signer } from './signature.ts'
@@ -17,16 +18,6 @@ const MAX_TIME = 8.64e15
 export interface Target {
   number: number
   digest: string
-}
-
-/** What is known of some content before it has a name. */
-export interface Facts {
-  digest: string
-  manifestSize: number
-  kind: Kind
-  filename: string
-  size: number
-  pieces: number
 }
 
 export interface Broadcast extends Facts, Target {

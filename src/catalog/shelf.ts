@@ -1,10 +1,9 @@
-import type { ClassicLevel } from 'classic-level'
+import type { Database } from '../content/database.ts'
 import { BcastdError } from '../content/errors.ts'
 
 const FORMAT = 1
 const FORMAT_KEY = 'format'
 
-export type Database = ClassicLevel<string, Uint8Array>
 export type Shelf = Awaited<ReturnType<typeof openShelf>>
 
 /** The catalog's part of the home's database. One in a newer format is refused, and left as it is. */

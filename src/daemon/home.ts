@@ -1,12 +1,11 @@
 import { chmod, mkdir, readFile, rename, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { ClassicLevel } from 'classic-level'
+import type { Database } from '../content/database.ts'
 import { BcastdError, errnoOf, messageOf } from '../content/errors.ts'
 import type { Settings } from '../settings/settings.ts'
 import { isListening } from './listen.ts'
 import { guardAgainstTornLog } from './torn-log.ts'
-
-export type Database = ClassicLevel<string, Uint8Array>
 
 /** Raised when a version writes something into the home that earlier versions would misread. */
 const FORMAT = 1

@@ -4,9 +4,9 @@ import { messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Follow } from '../../settings/settings.ts'
-import { Ledger } from '../ledger.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
+import { Table } from '../table.ts'
 import { flipLink } from './flip-link.ts'
 import { runHook } from './run-hook.ts'
 
@@ -32,7 +32,7 @@ export class Follower {
   readonly #deps: Deps
   readonly #tag: string
   readonly #entries: Follow[]
-  readonly #applied: Ledger<Applied>
+  readonly #applied: Table<Applied>
   #target: { ref: string; scope: Scope } | undefined
   pending: Pending | undefined
   idle: Promise<unknown> = Promise.resolve()
@@ -41,7 +41,7 @@ export class Follower {
     this.#deps = deps
     this.#tag = tag
     this.#entries = entries
-    this.#applied = new Ledger(deps.db, 'follow')
+    this.#applied = new Table(deps.db, 'follow')
   }
 
   /** Turns to the version that the tag points at now, and gives up any work on another. */

@@ -1,7 +1,7 @@
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
-import { Ledger } from '../ledger.ts'
 import type { Parts } from '../parts.ts'
+import { Table } from '../table.ts'
 
 /** How often the clock is saved, which is the most that a crash adds to a lifetime, and a failed destroy is retried. */
 const TICK_MS = 10_000
@@ -10,8 +10,8 @@ const BUSY_RETRY_MS = 100
 /** Destroys broadcasts whose time is up. Its clock counts the daemon's running time, across restarts. */
 export class Lifetimes {
   readonly #parts: Parts
-  readonly #savedClock: Ledger<number>
-  readonly #savedEnds: Ledger<number>
+  readonly #savedClock: Table<number>
+  readonly #savedEnds: Table<number>
   /** By `name@digest`, the reading of the clock at which it ends. */
   #ends = new Map<string, number>()
   #clockOffset = 0
@@ -21,8 +21,8 @@ export class Lifetimes {
 
   constructor(parts: Parts) {
     this.#parts = parts
-    this.#savedClock = new Ledger(parts.db, 'clock')
-    this.#savedEnds = new Ledger(parts.db, 'ends')
+    this.#savedClock = new Table(parts.db, 'clock')
+    this.#savedEnds = new Table(parts.db, 'ends')
   }
 
   async start(): Promise<void> {

@@ -1,6 +1,7 @@
 import { BcastdError } from '../../content/errors.ts'
+import type { Facts } from '../../content/facts.ts'
 import { untilAborted } from '../../content/waiting.ts'
-import type { Draft, Store, Stored } from '../../store/store.ts'
+import type { Draft, Store } from '../../store/store.ts'
 
 /** Folders in the store that clients fill themselves, so that the daemon never reads a path on a user's behalf. */
 export class Drafts {
@@ -24,7 +25,7 @@ export class Drafts {
     }
   }
 
-  adopt(id: string): Promise<Stored> {
+  adopt(id: string): Promise<Facts> {
     const draft = this.#open.get(id)
     if (!draft || draft.adoption) {
       throw new BcastdError(

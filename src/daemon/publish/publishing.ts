@@ -1,9 +1,9 @@
-import prettyBytes from 'pretty-bytes'
 import type { PublishSettings } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
+import type { Facts } from '../../content/facts.ts'
 import { checkTag, refOf } from '../../content/reference.ts'
-import type { Stored } from '../../store/store.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { Lifetimes } from '../lifecycle/lifetimes.ts'
 import type { Sweeper } from '../lifecycle/sweeper.ts'
 import type { Parts } from '../parts.ts'
@@ -47,13 +47,13 @@ export class Publishing {
     throw new BcastdError('unreachable', `${problem}; start more nodes, or ask for fewer replicas`)
   }
 
-  async publish(settings: PublishSettings, store: () => Promise<Stored>, signal: AbortSignal): Promise<Broadcast> {
+  async publish(settings: PublishSettings, store: () => Promise<Facts>, signal: AbortSignal): Promise<Broadcast> {
     const { catalog, sweeper, log } = this.#deps
     const plan = await this.plan(settings, signal)
     const stored = await store()
     const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal))
     const { name, digest, filename, size, pieces } = broadcast
-    log.info({ name, digest, filename, size, pieces }, `stored ${name} (${prettyBytes(size, { binary: true })})`)
+    log.info({ name, digest, filename, size, pieces }, `stored ${name} (${showSize(size)})`)
     try {
       await this.#secure(broadcast, plan, signal)
     } catch (error) {

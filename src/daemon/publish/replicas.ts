@@ -3,7 +3,7 @@ import * as z from 'zod'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
-import { withDeadline } from '../../content/waiting.ts'
+import { waitAtMost, withDeadline } from '../../content/waiting.ts'
 import type { Peer } from '../../mesh/mesh.ts'
 import { wireText } from '../calls.ts'
 import type { Errands } from '../fleet/errands.ts'
@@ -40,7 +40,7 @@ export class Replicas {
     const { calls, errands, lifetimes, shutdown } = deps
     calls.answer(REPLICATE, async ({ id, ref }) => {
       const errand = errands.run(id, ref, 'replica')
-      await withDeadline(shutdown.signal, HEARTBEAT_MS, () => errand.ended).catch(() => {})
+      await waitAtMost(HEARTBEAT_MS, shutdown.signal, errand.ended)
       return { outcome: errand.outcome }
     })
     calls.answer(LIFETIME, ({ ref, ttlMs }) => lifetimes.set(ref, ttlMs).then(() => ({})))

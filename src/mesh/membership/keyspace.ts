@@ -55,9 +55,3 @@ export function chooseNeighbours<T extends Placed>(self: number, others: T[]): T
 
 /** True for exactly one of any two nodes, and for about half of a node's peers. */
 export const dialsFirst = (self: number, other: number): boolean => self < other === (distance(self, other) % 2 === 0)
-
-export const shuffled = <T>(items: Iterable<T>): T[] =>
-  [...items]
-    .map((item) => ({ item, rank: Math.random() }))
-    .sort((a, b) => a.rank - b.rank)
-    .map(({ item }) => item)

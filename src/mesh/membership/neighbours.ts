@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { shuffled } from '../../content/shuffled.ts'
 import { checkContacts, MAX_CONTACTS } from '../contacts.ts'
 import { EMPTY } from '../control/channel.ts'
 import type { Dialer } from '../control/dialer.ts'
@@ -7,7 +8,7 @@ import type { Ending } from '../control/session.ts'
 import type { Sessions } from '../control/sessions.ts'
 import type { Contact } from '../types.ts'
 import { Contacts } from '../wire.generated.ts'
-import { chooseNeighbours, dialsFirst, nearestFirst, placePeer, shuffled, type Placed } from './keyspace.ts'
+import { chooseNeighbours, dialsFirst, nearestFirst, placePeer, type Placed } from './keyspace.ts'
 import { View, type Member } from './view.ts'
 
 const TEND_MS = 5000

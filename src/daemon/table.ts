@@ -1,7 +1,7 @@
-import type { Database } from './home.ts'
+import type { Database } from '../content/database.ts'
 
 /** A small table of JSON values in the daemon's share of the database. A `put` is on disk when it returns. */
-export class Ledger<Value> {
+export class Table<Value> {
   readonly #db: Database
   readonly #sublevel
 
