@@ -14,7 +14,7 @@ export class Calls {
   readonly #network: Network
   readonly #stopped: AbortSignal
   readonly #silent = new LRUCache<string, true>({ max: 256, ttl: SILENCE_MS })
-  readonly #dropped = new LRUCache<string, true>({ max: 256, ttl: DISTRUST_MS })
+  readonly #dropped = new LRUCache<string, string>({ max: 256, ttl: DISTRUST_MS })
 
   constructor(deps: { network: Network; stopped: AbortSignal }) {
     this.#network = deps.network
@@ -31,9 +31,9 @@ export class Calls {
     this.#silent.set(peer, true)
   }
 
-  /** Whether it misbehaved in the last minute. */
-  wasDropped(peer: string): boolean {
-    return this.#dropped.has(peer)
+  /** The peers that misbehaved in the last minute, and how. */
+  get dropped(): Map<string, string> {
+    return new Map(this.#dropped.entries())
   }
 
   serve<Request, Response>(
@@ -65,7 +65,7 @@ export class Calls {
       return await work()
     } catch (error) {
       if (error instanceof Misconduct) {
-        this.#dropped.set(peer, true)
+        this.#dropped.set(peer, error.message)
         this.#network.drop(peer, error.message)
       }
       throw error

@@ -19,7 +19,7 @@ export interface Question<Answer> {
   keepers?: string[]
 }
 
-/** The few live members nearest to a key. One that does not answer in time is replaced by the next nearest. */
+/** The few live members nearest to a key. One that is late or misbehaves is replaced by the next nearest. */
 export class Keepers {
   readonly #network: Network
   readonly #calls: Calls
@@ -31,9 +31,9 @@ export class Keepers {
 
   /** Nearest first. Throws if this node is alone, unless it founded its cluster. */
   async find(key: string, signal: AbortSignal): Promise<string[]> {
-    const { silent } = this.#calls
-    const nearest = await this.#network.closest(Buffer.from(key), KEEPERS + silent.length, signal)
-    const answering = nearest.filter((id) => !silent.includes(id))
+    const avoided = new Set([...this.#calls.silent, ...this.#calls.dropped.keys()])
+    const nearest = await this.#network.closest(Buffer.from(key), KEEPERS + avoided.size, signal)
+    const answering = nearest.filter((id) => !avoided.has(id))
     const keepers = [answering, nearest].find((members) => this.#speakForCluster(members))
     if (!keepers) throw this.unreachable()
     return keepers.slice(0, KEEPERS)
@@ -76,7 +76,9 @@ export class Keepers {
 
   unreachable(): BcastdError {
     const cause = this.#network.waitingFor ?? "no other member answers: see 'bcastd peers', and try again"
-    return new BcastdError('unreachable', `cannot reach the cluster: ${cause}`)
+    const [dropped] = this.#calls.dropped
+    const aside = dropped ? ` (${dropped[0]} was dropped: ${dropped[1]})` : ''
+    return new BcastdError('unreachable', `cannot reach the cluster${aside}: ${cause}`)
   }
 
   /** A node that was told to join others cannot tell alone which names exist. */

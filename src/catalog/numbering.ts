@@ -1,4 +1,5 @@
 import { randomInt, randomUUID } from 'node:crypto'
+import { BcastdError } from '../content/errors.ts'
 import { nameOf } from '../content/reference.ts'
 import type { Calls } from './calls.ts'
 import { STRETCH } from './count.ts'
@@ -6,10 +7,15 @@ import type { Grants } from './grants.ts'
 import type { Keepers } from './keepers.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
 import { CLAIM } from './methods.ts'
+import { Misconduct } from './misconduct.ts'
 import type { CatalogState } from './state.ts'
 
 /** After this many refusals a publisher is in a crowd, and skips ahead at random to get out of it. */
 const CROWDED_AFTER = 8
+/** By now it picks among thousands of numbers, so no crowd explains its refusals. */
+const MAX_REFUSALS = 100
+/** Numbers that no count reaches. */
+const FAR_NUMBERS = [2 ** 47, 2 ** 48] as const
 
 interface Dependencies {
   self: string
@@ -40,8 +46,13 @@ export class Numbering {
       while (this.#claiming.has(number)) number++
       this.#claiming.add(number)
       const verdicts = await this.#claim({ number, token }, signal).finally(() => this.#claiming.delete(number))
-      const refusal = [...verdicts.values()].find(({ granted }) => !granted)
-      if (!refusal) return { number, keepers: [...verdicts.keys()] }
+      const refused = [...verdicts].find(([, { granted }]) => !granted)
+      if (!refused) return { number, keepers: [...verdicts.keys()] }
+      const [keeper, refusal] = refused
+      if (refusals === MAX_REFUSALS) {
+        throw new BcastdError('failed', `${keeper} refuses to grant a number: restart or stop that node, and try again`)
+      }
+      if (refusals > 0 && refusals % CROWDED_AFTER === 0) await this.#test(keeper, token, signal)
       // A faulty keeper's advice could lead to the last number there is.
       const isPlausible = refusal.next > number && refusal.next < this.#deps.state.nextNumber + STRETCH
       next = isPlausible ? refusal.next : number + 1
@@ -49,27 +60,43 @@ export class Numbering {
   }
 
   /**
+   * Tells a keeper that is besieged from one that is faulty, by claiming a number that nobody else can have asked for.
+   * Going by refusals alone, a crowd of publishers would pass over the very keepers that keep them apart.
+   */
+  async #test(keeper: string, token: string, signal: AbortSignal): Promise<void> {
+    const { calls, keepers } = this.#deps
+    const test = calls.policed(keeper, async () => {
+      const verdict = await this.#ask(keeper, { number: randomInt(...FAR_NUMBERS), token })
+      if (!verdict.granted) throw new Misconduct('it refuses to grant any number')
+      return verdict
+    })
+    await keepers.hear(keeper, test, signal)
+  }
+
+  /**
    * A majority would not do: two publishers who see different keepers could each have one. So a single refusal
    * counts, and rivals need share only one keeper. Asking the nearest first keeps them from both losing.
    */
   async #claim(claim: Claim, signal: AbortSignal): Promise<Map<string, Verdict>> {
-    const { self, grants, calls } = this.#deps
-    const ask = (keeper: string): Promise<Verdict> =>
-      keeper === self ? grants.decide(claim) : calls.call(keeper, CLAIM, claim)
-
+    const { self } = this.#deps
     const key = nameOf(claim.number)
     const keepers = await this.#deps.keepers.find(key, signal)
     const [nearest = self] = keepers
-    const first = await this.#deps.keepers.hear(nearest, ask(nearest), signal)
+    const first = await this.#deps.keepers.hear(nearest, this.#ask(nearest, claim), signal)
     if (first?.granted === false) return new Map([[nearest, first]])
     return this.#deps.keepers.poll(
       {
         key,
         keepers: first && keepers,
-        ask: (keeper) => (first && keeper === nearest ? Promise.resolve(first) : ask(keeper)),
+        ask: (keeper) => (first && keeper === nearest ? Promise.resolve(first) : this.#ask(keeper, claim)),
         decides: ({ granted }) => !granted,
       },
       signal,
     )
+  }
+
+  #ask(keeper: string, claim: Claim): Promise<Verdict> {
+    const { self, grants, calls } = this.#deps
+    return keeper === self ? grants.decide(claim) : calls.call(keeper, CLAIM, claim)
   }
 }

@@ -59,7 +59,7 @@ export class Reconciler {
 
   pull(peer: string): void {
     // It would send the same again, and be dropped and reconnect without end.
-    if (this.#deps.calls.wasDropped(peer)) return
+    if (this.#deps.calls.dropped.has(peer)) return
     if (this.#pulls.has(peer)) {
       this.#stale.add(peer)
       return

@@ -166,3 +166,35 @@ test('a keeper that advises the last number is not followed', async () => {
   )
   expect(await honest.publish('first')).toMatchObject({ name: 'broadcast_1' })
 })
+
+const refuseBelow = (faulty: Member, limit: number) =>
+  faulty.mesh.onRequest(CLAIM.name, (body) =>
+    CLAIM.response.encode({ granted: CLAIM.request.decode(body).number >= limit }),
+  )
+
+test('a keeper that refuses every claim is passed over, and the others still keep publishers apart', async () => {
+  await using members = await startMembers(4)
+  const [faulty, ...honest] = members.all
+  refuseBelow(faulty, Infinity)
+  const published = await Promise.all([...honest, ...honest].map((member, index) => member.publish(index)))
+  expect(new Set(published.map(({ name }) => name)).size).toBe(6)
+  expect(honest[0].mesh.logged).toContain('dropped a peer: it refuses to grant any number')
+})
+
+test.each([
+  ['every number', Infinity],
+  ['only the numbers in use', 2 ** 30],
+])('a publisher whose only peer refuses %s fails, and names it', async (_, limit) => {
+  await using members = await startMembers(2)
+  const [faulty, joiner] = members.all
+  refuseBelow(faulty, limit)
+  await expect(joiner.publish('lost')).rejects.toThrow(new RegExp(`${faulty.mesh.id}.* refuses to grant`))
+})
+
+test('a keeper that has granted a long run of numbers to others is not taken for a faulty one', async () => {
+  await using members = await startMembers(2)
+  const [publisher, keeper] = members.all
+  refuseBelow(keeper, 40)
+  expect((await publisher.publish('patient')).number).toBeGreaterThanOrEqual(40)
+  expect(publisher.mesh.logged).toEqual([])
+})
