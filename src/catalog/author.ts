@@ -24,6 +24,9 @@ import type { CatalogState } from './state.ts'
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
 
+/** Runs once a broadcast has its number, for what must be on disk before its name is. */
+export type BeforeNaming = (broadcast: { name: string; digest: string }) => Promise<void>
+
 interface Dependencies {
   network: Network
   ledger: Ledger
@@ -60,10 +63,11 @@ export class Author {
     throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
   }
 
-  async publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
+  async publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<Broadcast> {
     await this.#settle(signal)
     this.checkRoom()
     const { number, keepers } = await this.#deps.numbering.take(signal)
+    await beforeNaming?.({ name: nameOf(number), digest: facts.digest })
     await this.#commit({ ...facts, type: 'name', number }, signal, keepers)
     return this.#live({ number, digest: facts.digest })
   }

@@ -6,7 +6,7 @@ import type { Facts } from '../content/facts.ts'
 import type { Kind } from '../content/manifest.ts'
 import { checkTag, nameOf, parseReference } from '../content/reference.ts'
 import { Scope } from '../content/scope.ts'
-import { Author } from './author.ts'
+import { Author, type BeforeNaming } from './author.ts'
 import { Calls } from './calls.ts'
 import { Gossip } from './gossip.ts'
 import { Grants } from './grants.ts'
@@ -17,12 +17,12 @@ import { destroyedError } from './lookup.ts'
 import type { Network } from './network.ts'
 import { Numbering } from './numbering.ts'
 import { Reconciler } from './reconciler.ts'
-import type { Broadcast, Target } from './record.ts'
+import { type Broadcast, isSameTarget, type Move, type Target } from './record.ts'
 import { Resolver } from './resolver.ts'
 import { openShelf } from './shelf.ts'
 import type { CatalogState, Change } from './state.ts'
 
-export type { Broadcast }
+export type { BeforeNaming, Broadcast }
 
 export interface PastMove extends Target {
   sequence: number
@@ -98,8 +98,8 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     this.#author.checkRoom()
   }
 
-  publish(facts: Facts, signal: AbortSignal): Promise<Broadcast> {
-    return this.#run(signal, (running) => this.#author.publish(facts, running))
+  publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<Broadcast> {
+    return this.#run(signal, (running) => this.#author.publish(facts, running, beforeNaming))
   }
 
   /** A known name costs no network. `waitMs` is how long an unknown one has to appear. */
@@ -112,7 +112,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#run(signal, (running) => this.#author.moveTag(tag, broadcast, running))
   }
 
-  /** Moves the tag to what `previous` gives. Each rollback goes one version further back. */
+  /** Moves the tag to the nearest earlier version that was neither rolled back nor destroyed. */
   rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
     return this.#run(signal, (running) => this.#author.rollback(tag, running))
   }
@@ -154,19 +154,14 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return head && this.#state.live(head)
   }
 
-  /** The nearest earlier version that was neither rolled back nor destroyed. */
-  previous(tag: string): Broadcast | undefined {
-    const previous = this.#state.previous(tag)
-    return previous && this.#state.live(previous)
-  }
-
   /** Newest first. */
   history(tag: string): PastMove[] {
-    const moves = this.#state.moves(tag).toReversed()
-    return moves.map(({ sequence, number, digest, rollback, author, at }) => {
-      const movedAt = new Date(at).toISOString()
-      return { sequence, number, name: nameOf(number), digest, rollback, movedBy: author, movedAt }
-    })
+    return this.#state.moves(tag).reverse().map(pastMove)
+  }
+
+  lastMoveTo(tag: string, broadcast: Target): PastMove | undefined {
+    const move = this.#state.moves(tag).findLast((move) => isSameTarget(move, broadcast))
+    return move && pastMove(move)
   }
 
   /** Resolves at the first reconciliation, or when the first round of dialling has brought none. */
@@ -201,4 +196,9 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     scope.signal.throwIfAborted()
     return await work(scope.signal)
   }
+}
+
+function pastMove({ sequence, number, digest, rollback, author, at }: Move): PastMove {
+  const movedAt = new Date(at).toISOString()
+  return { sequence, number, name: nameOf(number), digest, rollback, movedBy: author, movedAt }
 }

@@ -63,7 +63,7 @@ function answer(state: CatalogState, { number, digest, tag, head, sequence }: Qu
   if (number !== undefined) return state.withNumber(number).flatMap((found) => [found, ...state.headsAt(found)])
   if (digest !== undefined) return state.withDigest(digest).sort((a, b) => b.type.localeCompare(a.type))
   if (tag === undefined) return []
-  const recent = state.moves(tag).filter((move) => move.sequence >= sequence)
+  const recent = state.moves(tag, sequence).slice(-PAGE)
   return recent.toReversed().flatMap((move) => {
     const standing = state.standing(move) ?? []
     if (move.id !== head) return [move, standing].flat()

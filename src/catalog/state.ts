@@ -2,7 +2,7 @@ import type { Kind } from '../content/manifest.ts'
 import { Count } from './count.ts'
 import { Groups } from './groups.ts'
 import type { Broadcast, CatalogRecord, Destruction, Move, Naming, Target } from './record.ts'
-import { byMoveOrder, earlierVersions } from './tag-history.ts'
+import { TagHistory } from './tag-history.ts'
 
 /** All that is kept of one `name@digest`: its name while it lives, then its tombstone. */
 export type Standing = Naming | Destruction
@@ -26,10 +26,8 @@ export class CatalogState {
   readonly #byDigest = new Groups<string, Standing>()
   readonly #live = new Set<Broadcast>()
   readonly #alike = new Groups<string, Broadcast>()
-  readonly #moves = new Groups<string, Move>()
-  readonly #heads = new Map<string, Move>()
+  readonly #tags = new Map<string, TagHistory>()
   readonly #headsByNumber = new Groups<number, Move>()
-  readonly #sequences = new Map<string, Count>()
   readonly #numbers = new Count()
 
   /** One more than the highest that any record mentions, leaving out those far beyond all the others. */
@@ -89,18 +87,14 @@ export class CatalogState {
     return this.#alike.get(likeness({ kind, filename })).sort(oldestFirst).toReversed()
   }
 
-  /** Oldest first. A move far beyond all the others does not count, or no later one could outrank it. */
-  moves(tag: string): readonly Move[] {
-    const next = this.#sequences.get(tag)?.next ?? 0
-    return this.#moves
-      .get(tag)
-      .sort(byMoveOrder)
-      .filter(({ sequence }) => sequence < next)
+  /** Oldest first, from a sequence number on. */
+  moves(tag: string, since = 0): Move[] {
+    return this.#tags.get(tag)?.since(since) ?? []
   }
 
   /** The move that says where the tag points now. */
   head(tag: string): Move | undefined {
-    return this.#heads.get(tag)
+    return this.#tags.get(tag)?.head
   }
 
   /** The heads of the tags that point at it. */
@@ -110,7 +104,8 @@ export class CatalogState {
 
   /** Where a rollback leads: the nearest earlier version that is not known to be destroyed. */
   previous(tag: string): Target | undefined {
-    return earlierVersions(this.moves(tag)).find((target) => this.standing(target)?.type !== 'destruction')
+    const earlier = this.#tags.get(tag)?.earlierVersions()
+    return earlier?.find((target) => this.standing(target)?.type !== 'destruction')
   }
 
   #addStanding(standing: Standing): void {
@@ -132,21 +127,14 @@ export class CatalogState {
 
   /** Says whether the tag has a new head. */
   #addMove(move: Move): boolean {
-    const { tag, sequence } = move
-    const count = this.#sequences.get(tag) ?? new Count()
-    this.#sequences.set(tag, count)
-    this.#moves.add(tag, move)
-    const before = count.next
-    count.add(sequence)
-    if (sequence >= count.next) return false
-
-    const hasBridgedGap = count.next > Math.max(before, sequence + 1)
-    const latest = hasBridgedGap ? this.moves(tag).at(-1)! : move
-    const head = this.#heads.get(tag)
-    if (head && byMoveOrder(head, latest) > 0) return false
-    if (head) this.#headsByNumber.delete(head.number, head)
-    this.#heads.set(tag, latest)
-    this.#headsByNumber.add(latest.number, latest)
+    const history = this.#tags.get(move.tag) ?? new TagHistory()
+    this.#tags.set(move.tag, history)
+    const before = history.head
+    history.add(move)
+    const { head } = history
+    if (!head || head === before) return false
+    if (before) this.#headsByNumber.delete(before.number, before)
+    this.#headsByNumber.add(head.number, head)
     return true
   }
 }

@@ -98,6 +98,22 @@ test('a ttl outlasts a crash, and waits while a tag points at the broadcast', as
   await expect.poll(names, PATIENTLY).toEqual([lasting.name])
 })
 
+test('a ttl outlasts a crash between the naming and the end of the publish', async () => {
+  await using cluster = await startCluster(2)
+  const [node, keeper] = cluster.nodes
+  const client = await node.client()
+  // The replica is too slow ever to finish, and is down when its own countdown would end.
+  await keeper.restart({ env: { BCASTD_LIMIT_DOWNLOAD: '100kB/s' } })
+  const publishing = client.publish(sample(16 * MIB), { ttl: 1, replicas: 1 }).catch((error) => error)
+  await expect.poll(async () => (await keeper.status()).storeBytes, PATIENTLY).toBeGreaterThan(0)
+  expect(await client.list()).toHaveLength(1)
+  await Promise.all([node.kill(), keeper.kill()])
+  expect(await publishing).toBeInstanceOf(Error)
+
+  await node.start()
+  await expect.poll(() => client.list(), PATIENTLY).toEqual([])
+})
+
 test('a copy that a crash left without a name is swept, and named copies stay', async () => {
   await using cluster = await startCluster(1)
   const [node] = cluster.nodes

@@ -14,6 +14,7 @@ export class Lifetimes {
   readonly #savedEnds: Table<number>
   /** By `name@digest`, the reading of the clock at which it ends. */
   #ends = new Map<string, number>()
+  readonly #spared = new Set<string>()
   #clockOffset = 0
   #timer: NodeJS.Timeout | undefined
   #nextTick = Infinity
@@ -48,6 +49,15 @@ export class Lifetimes {
     this.#tickBy(end)
   }
 
+  /** Keeps its lifetime from ending until the result is called, or this process ends. */
+  spare(ref: string): () => void {
+    this.#spared.add(ref)
+    return () => {
+      this.#spared.delete(ref)
+      this.#tickBy(this.#ends.get(ref) ?? Infinity)
+    }
+  }
+
   get #now(): number {
     return Math.round(performance.now() + this.#clockOffset)
   }
@@ -71,7 +81,7 @@ export class Lifetimes {
     try {
       await this.#savedClock.put('now', now)
       if (!this.#parts.catalog.ready) return
-      for (const [ref, end] of this.#ends) if (end <= now) await this.#expire(ref)
+      for (const [ref, end] of this.#ends) if (end <= now && !this.#spared.has(ref)) await this.#expire(ref)
     } finally {
       this.#expiring = false
       this.#tickBy([...this.#ends.values()].reduce((next, end) => (end > now ? Math.min(next, end) : next), Infinity))
@@ -90,7 +100,8 @@ export class Lifetimes {
       log.info({ name: broadcast.name }, 'destroyed at the end of its ttl')
     } catch (error) {
       signal.throwIfAborted()
-      if (error instanceof BcastdError && error.code === 'destroyed') await this.#forget(ref)
+      // It is unknown if its publish failed between saving the lifetime and saving the name.
+      if (error instanceof BcastdError && ['destroyed', 'unknown'].includes(error.code)) await this.#forget(ref)
       else log.warn({ ref, error: messageOf(error) }, 'cannot destroy it yet, though its ttl has ended')
     }
   }

@@ -1,8 +1,9 @@
 import type { PublishSettings } from '../../api/types.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BeforeNaming, Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import type { Facts } from '../../content/facts.ts'
 import { checkTag, refOf } from '../../content/reference.ts'
+import { Scope } from '../../content/scope.ts'
 import { showSize } from '../../content/sizes.ts'
 import type { Lifetimes } from '../lifecycle/lifetimes.ts'
 import type { Sweeper } from '../lifecycle/sweeper.ts'
@@ -10,14 +11,14 @@ import type { Parts } from '../parts.ts'
 import { requireReady } from '../readiness.ts'
 import type { Replicas } from './replicas.ts'
 
-/** Added to a lifetime until publishing ends, so that a short one cannot run out before the tag that spares it is set. */
+/** Added to a replica's lifetime until publishing ends, so that a short one cannot run out before the tag is set. */
 const UNFINISHED_GRACE_MS = 60 * 60_000
 const TEMPORARY_REPLICAS = 2
 
 type Plan = PublishSettings & { replicas: number }
 type Deps = Parts & { sweeper: Sweeper; lifetimes: Lifetimes; replicas: Replicas }
 
-/** The steps of a publish, in the order that lets nobody see what is not yet safe: bytes, name, replicas, tag. */
+/** The steps of a publish, in the order that lets nobody see what is not yet safe: bytes, ttl, name, replicas, tag. */
 export class Publishing {
   readonly #deps: Deps
 
@@ -48,10 +49,16 @@ export class Publishing {
   }
 
   async publish(settings: PublishSettings, store: () => Promise<Facts>, signal: AbortSignal): Promise<Broadcast> {
-    const { catalog, sweeper, log } = this.#deps
+    const { catalog, sweeper, lifetimes, log } = this.#deps
     const plan = await this.plan(settings, signal)
     const stored = await store()
-    const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal))
+    using unfinished = new Scope([])
+    const saveLifetime: BeforeNaming = async (broadcast) => {
+      if (plan.ttlMs === undefined) return
+      unfinished.defer(lifetimes.spare(refOf(broadcast)))
+      await lifetimes.set(refOf(broadcast), plan.ttlMs)
+    }
+    const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal, saveLifetime))
     const { name, digest, filename, size, pieces } = broadcast
     log.info({ name, digest, filename, size, pieces }, `stored ${name} (${showSize(size)})`)
     try {
@@ -68,14 +75,14 @@ export class Publishing {
   async #secure(broadcast: Broadcast, { tag, ttlMs, replicas: count }: Plan, signal: AbortSignal): Promise<void> {
     const { catalog, lifetimes, replicas } = this.#deps
     const ref = refOf(broadcast)
-    const graced = ttlMs !== undefined && (count > 0 || tag !== undefined) ? ttlMs + UNFINISHED_GRACE_MS : undefined
+    const graced = ttlMs && ttlMs + UNFINISHED_GRACE_MS
     let holders: string[] = []
     try {
-      if (graced !== undefined) await lifetimes.set(ref, graced)
       if (count > 0) holders = await replicas.place(broadcast, { count, ttlMs: graced, signal })
       if (tag !== undefined) await catalog.moveTag(tag, broadcast, signal)
     } finally {
-      if (ttlMs !== undefined) {
+      // The time that the replicas took does not count.
+      if (ttlMs !== undefined && count > 0) {
         await lifetimes.set(ref, ttlMs)
         await Promise.allSettled(holders.map((peerId) => replicas.setLifetime(peerId, ref, ttlMs, signal)))
       }

@@ -20,12 +20,12 @@ export function tagRoutes(router: Router, { catalog }: Services): void {
     const { ref } = await exchange.json(tagBody)
     const broadcast = await catalog.resolve(ref, { signal })
     await catalog.moveTag(tag, broadcast, signal)
-    return catalog.history(tag).find(({ name }) => name === broadcast.name)
+    return catalog.lastMoveTo(tag, broadcast)
   })
 
   router.ownerOnly('POST', '/v1/tags/:tag/rollback', async (exchange) => {
     const tag = checkTag(exchange.param('tag'))
     const broadcast = await catalog.rollback(tag, exchange.signal)
-    return catalog.history(tag).find(({ name }) => name === broadcast.name)
+    return catalog.lastMoveTo(tag, broadcast)
   })
 }
