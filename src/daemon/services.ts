@@ -1,3 +1,4 @@
+import { advertiseHoldings } from './advertising.ts'
 import { Errands } from './fleet/errands.ts'
 import { Following } from './fleet/following.ts'
 import { Pushes } from './fleet/pushes.ts'
@@ -36,14 +37,4 @@ export async function startServices(services: Services): Promise<void> {
   await mesh.start(await transfers.start())
   sweeper.start()
   if (!temporary) await following.start()
-}
-
-function advertiseHoldings({ mesh: { providers }, store, transfers }: Parts): void {
-  providers.source(
-    () => store.heldIds(),
-    (id) => store.holds(id),
-  )
-  providers.yieldTo(() => transfers.busy)
-  store.on('manifest', (digest) => providers.announce([digest], { first: true }))
-  store.on('pieces', (ids) => providers.announce(ids))
 }

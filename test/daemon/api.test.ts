@@ -5,6 +5,7 @@ import { MIB } from '../../src/content/limits.ts'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint, sample, writeTree } from '../support/samples.ts'
+import { holdersOf } from '../support/transfers.ts'
 import { call, open, PATIENTLY } from './support.ts'
 
 let cluster: TestCluster
@@ -91,6 +92,21 @@ test('a draft goes when its client does', async () => {
   expect(await drafts()).toHaveLength(1)
   response.destroy()
   await expect.poll(drafts, PATIENTLY).toEqual([])
+})
+
+test('the DHT lists a node for a broadcast once it has some content, and not for the manifest alone', async () => {
+  const [{ name }, marker] = [await upload(sample(1000, 'looked at')), await upload(sample(1000, 'marker'))]
+  const [asker, client] = [await origin.client(), await reader.client()]
+  await client.info(name)
+  await client.path(marker.name)
+  await expect.poll(() => holdersOf(asker, marker.name), PATIENTLY).toContain(reader.peerId)
+  for (const node of [asker, client]) expect(await holdersOf(node, name)).toEqual([origin.peerId])
+
+  await client.path(name)
+  await expect.poll(async () => (await reader.status()).unannounced, PATIENTLY).toBe(0)
+  await reader.stop()
+  expect(await holdersOf(asker, name)).toContain(reader.peerId)
+  await reader.start()
 })
 
 test('the DHT lists the holders of a piece, this node among them', async () => {

@@ -3,12 +3,13 @@ import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { hashAt } from '../../content/hash.ts'
 import { withDeadline } from '../../content/waiting.ts'
+import { isHolder } from '../advertising.ts'
 import type { Services } from '../services.ts'
 
 /** A look-up that meets a frozen node could take far longer, and would hardly find more. */
 const LOOKUP_MS = 4000
 
-/** Who the DHT says holds a broadcast's manifest, or one of its pieces. */
+/** Who the DHT says holds some of a broadcast, or one of its pieces. */
 export async function findHolders(
   services: Services,
   broadcast: Broadcast,
@@ -21,7 +22,7 @@ export async function findHolders(
     for await (const { id: peerId, addresses } of mesh.providers.find(id, signal)) holders.set(peerId, addresses)
   }).catch(() => signal.throwIfAborted())
   // About itself the node knows better than a record that may be queued or stale.
-  if (store.holds(id)) holders.set(mesh.id, mesh.addresses)
+  if (isHolder(store, id)) holders.set(mesh.id, mesh.addresses)
   else holders.delete(mesh.id)
   return [...holders].map(([peerId, addresses]) => ({ peerId, addresses }))
 }

@@ -4,6 +4,7 @@ import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Pin } from '../../store/store.ts'
+import { isHolder } from '../advertising.ts'
 import type { Parts } from '../parts.ts'
 import type { Lease } from '../transfer/lease.ts'
 
@@ -26,7 +27,8 @@ export class Readers {
     { signal, waitMs }: { signal: AbortSignal; waitMs?: number },
     work: (lease: Lease, signal: AbortSignal) => Result | Promise<Result>,
   ): Promise<Result> {
-    const { catalog, transfers } = this.#parts
+    const { catalog, transfers, store, mesh } = this.#parts
+    const wasHolder = isHolder(store, broadcast.digest)
     using scope = new Scope([signal])
     this.#open.set(scope, refOf(broadcast))
     let lease: Lease | undefined
@@ -44,6 +46,8 @@ export class Readers {
     } finally {
       lease?.release()
       this.#open.delete(scope)
+      // The manifest's own record was skipped if no content had come by the time that it was due.
+      if (!wasHolder) mesh.providers.announce([broadcast.digest], { first: true })
     }
   }
 
