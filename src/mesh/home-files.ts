@@ -1,4 +1,5 @@
-import { readFile, rename, writeFile } from 'node:fs/promises'
+import { open, readFile, rename, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
 import { errnoOf } from '../content/errors.ts'
 
 /** The file's text, or undefined if there is no such file. */
@@ -15,5 +16,12 @@ export async function readIfPresent(path: string): Promise<string | undefined> {
 export async function writePrivateJson(path: string, value: unknown): Promise<void> {
   const draft = `${path}.new`
   await writeFile(draft, `${JSON.stringify(value)}\n`, { mode: 0o600, flush: true })
-  await rename(draft, path)
+  await renameDurably(draft, path)
+}
+
+/** A power cut can undo a rename until its directory is synced. */
+export async function renameDurably(from: string, to: string): Promise<void> {
+  await rename(from, to)
+  const directory = await open(dirname(to))
+  await directory.sync().finally(() => directory.close())
 }

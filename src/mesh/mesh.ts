@@ -5,7 +5,7 @@ import { mkdir } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import type { Ed25519PrivateKey, Stream } from '@libp2p/interface'
-import { LevelDatastore } from 'datastore-level'
+import type { LevelDatastore } from 'datastore-level'
 import type { Logger } from 'pino'
 import { VERSION } from '../content/version.ts'
 import { until } from '../content/waiting.ts'
@@ -13,6 +13,7 @@ import { contactOf } from './contacts.ts'
 import { Dialer } from './control/dialer.ts'
 import { Roster, type Presence } from './control/roster.ts'
 import { Sessions } from './control/sessions.ts'
+import { openDatastore } from './dht/datastore.ts'
 import { Kademlia } from './dht/kademlia.ts'
 import { Providers } from './dht/providers.ts'
 import { RecordRouter } from './dht/record-router.ts'
@@ -22,7 +23,8 @@ import { systemResolver, type Resolver } from './membership/bootstrap.ts'
 import { Closest } from './membership/closest.ts'
 import { Joiner } from './membership/joiner.ts'
 import { Neighbours } from './membership/neighbours.ts'
-import { Surveys, type SurveyResult } from './survey.ts'
+import type { SurveyResult } from './survey/echoes.ts'
+import { Surveys } from './survey/surveys.ts'
 import { Addresses } from './transport/addresses.ts'
 import { createLibp2pNode, MAX_STREAMS, type Node } from './transport/node.ts'
 import type { Contact, Handler, Peer, Profile } from './types.ts'
@@ -80,8 +82,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const privateKey = await (options.temporary ? newIdentity() : loadIdentity(options.home))
     const instance = randomUUID()
     const addresses = new Addresses(deps, options)
-    const datastore = new LevelDatastore(join(options.home, 'dht'))
-    await datastore.open()
+    const datastore = await openDatastore(join(options.home, 'dht'), deps.log)
     const node = await createLibp2pNode({ datastore, addresses }, { ...options, privateKey, instance })
     return new Mesh(deps, options, { privateKey, instance, addresses, datastore, node })
   }

@@ -1526,6 +1526,7 @@ export namespace Answer {
 export interface Echo {
   answers: Answer[]
   silent: string[]
+  question: string
 }
 
 export namespace Echo {
@@ -1552,13 +1553,19 @@ export namespace Echo {
           }
         }
 
+        if ((obj.question != null && obj.question !== '')) {
+          w.uint32(26)
+          w.string(obj.question)
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
       }, (reader, length, opts = {}) => {
         const obj: any = {
           answers: [],
-          silent: []
+          silent: [],
+          question: ''
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -1583,6 +1590,10 @@ export namespace Echo {
               }
 
               obj.silent.push(reader.string())
+              break
+            }
+            case 3: {
+              obj.question = reader.string()
               break
             }
             default: {
@@ -1638,6 +1649,13 @@ export namespace Echo {
 
               break
             }
+            case 3: {
+              yield {
+                field: `${prefix}.question`,
+                value: reader.string()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -1674,6 +1692,11 @@ export namespace Echo {
     value: string
   }
 
+  export interface EchoQuestionFieldEvent {
+    field: '$.question'
+    value: string
+  }
+
   export function encode (obj: Partial<Echo>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Echo.codec())
   }
@@ -1682,7 +1705,7 @@ export namespace Echo {
     return decodeMessage(buf, Echo.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Echo>): Generator<EchoAnswersIdFieldEvent | EchoAnswersAddressesFieldEvent | EchoAnswersBodyFieldEvent | EchoSilentFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Echo>): Generator<EchoAnswersIdFieldEvent | EchoAnswersAddressesFieldEvent | EchoAnswersBodyFieldEvent | EchoSilentFieldEvent | EchoQuestionFieldEvent> {
     return streamMessage(buf, Echo.codec(), opts)
   }
 }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process'
 import { readFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
@@ -56,4 +57,15 @@ test('a follower replaces nothing but a link, keeps trying, and drops a fetch fo
   await origin.rollout('model', { wait: true })
   expect(await read(link)).toBe('three')
   expect(await copyOf(follower, slow.name)).toMatchObject({ held: false, pins: [] })
+})
+
+test('a command that cannot start for lack of descriptors fails, and does not end the process', () => {
+  const script = `
+    import { openSync } from 'node:fs'
+    import { runHook } from './src/daemon/fleet/run-hook.ts'
+    const { stdout } = process
+    try { for (;;) openSync('/dev/null') } catch {}
+    await runHook(['true'], {}, new AbortController().signal).catch(({ code }) => stdout.write(code))`
+  const node = [process.execPath, '--import', 'tsx', '--input-type=module', '--eval', script]
+  expect(String(execFileSync('sh', ['-c', 'ulimit -n 256 && exec "$@"', 'sh', ...node]))).toBe('EMFILE')
 })

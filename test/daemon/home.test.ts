@@ -1,11 +1,12 @@
 import { once } from 'node:events'
 import { existsSync } from 'node:fs'
-import { mkdir, readdir, stat, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { startDaemon } from '../../src/daemon/daemon.ts'
+import { openHome } from '../../src/daemon/home.ts'
 import { loadSettings, type SettingsInput } from '../../src/settings/load.ts'
 import { freePort, startCluster } from '../support/cluster.ts'
 import { sample, scratch } from '../support/samples.ts'
@@ -53,6 +54,34 @@ test('a home in a newer format is refused and left untouched', async () => {
   await writeFile(join(home, 'format'), '2\n')
   await expect(embed({ home })).rejects.toThrow(/format 2.*upgrade bcastd/)
   expect([await readdir(home), await modeOf(home)]).toEqual([['format'], 0o750])
+})
+
+test('a damaged store of DHT records is begun afresh, and a damaged database is called that', async () => {
+  await using dir = await scratch()
+  const start = async () => (await embed({ home: dir.path })).stop()
+  await start()
+  await writeFile(dir.join('dht/CURRENT'), 'damage')
+  await start()
+  await writeFile(dir.join('db/CURRENT'), 'damage')
+  await expect(start()).rejects.toThrow(/its database is damaged/)
+})
+
+test('a database that has stopped taking writes says that a restart cures it, and it does', async () => {
+  await using dir = await scratch()
+  const settings = loadSettings({ home: dir.path }, {})
+  await using db = await openHome(settings)
+  await db.put('before', Uint8Array.of(1))
+  // Directories where its next table belongs make a flush fail, as a full disk would.
+  const obstacles = [4, 5, 6].map((number) => dir.join(`db/00000${number}.ldb`))
+  for (const obstacle of obstacles) await mkdir(obstacle)
+  await db.compactRange('', '')
+  for (const obstacle of obstacles) await rm(obstacle, { recursive: true })
+  await expect(db.put('after', Uint8Array.of(2))).rejects.toThrow(/restart the daemon/)
+
+  await db.close()
+  await using reopened = await openHome(settings)
+  await reopened.put('after', Uint8Array.of(2))
+  expect(await reopened.keys().all()).toEqual(['after', 'before'])
 })
 
 test('a start that fails part way frees the home and the port, and no start replaces globals', async () => {

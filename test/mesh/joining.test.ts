@@ -2,8 +2,9 @@ import { randomBytes } from 'node:crypto'
 import { copyFile, mkdir, readFile, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
+import { freePort } from '../support/cluster.ts'
 import { startMeshes, type Meshes, type TestMesh } from '../support/meshes.ts'
-import { empty, freePort, idsOf, loopback, patiently, portOf, signal, startRelay } from './support.ts'
+import { empty, idsOf, loopback, patiently, portOf, signal, startRelay } from './support.ts'
 
 describe('bootstrap', () => {
   test('a node learns each member and its profile through one address', async () => {

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest'
 import { Liveness } from '../../src/mesh/control/liveness.ts'
+import { freePort } from '../support/cluster.ts'
 import { startMeshes } from '../support/meshes.ts'
-import { empty, freePort, idsOf, loopback, patiently, signal, startRelay } from './support.ts'
+import { empty, idsOf, loopback, patiently, signal, startRelay } from './support.ts'
 
 const ticks = (count: number, tick: () => string | undefined) => Array.from({ length: count }, tick).filter(Boolean)
 

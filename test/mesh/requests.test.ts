@@ -3,9 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { BcastdError } from '../../src/content/errors.ts'
 import { MIB } from '../../src/content/limits.ts'
 import { startMeshes } from '../support/meshes.ts'
-
-const { signal } = new AbortController()
-const empty = new Uint8Array()
+import { empty, idsOf, signal } from './support.ts'
 
 describe('requests', () => {
   test('reach the handler with the caller’s id, in both directions and at the node itself', async () => {
@@ -57,6 +55,22 @@ describe('requests', () => {
     const outcome = a.request(b.id, 'hang', empty, signal).catch((error) => error)
     await b.stop()
     expect(await outcome).toMatchObject({ code: 'unreachable' })
+  })
+})
+
+describe('surveys', () => {
+  test('gather more answers through one relay than fit a message, and an oversized one harms only itself', async () => {
+    await using meshes = await startMeshes(1)
+    const [hub] = meshes.nodes
+    // Temporary nodes cannot be dialled, so every answer passes through the hub.
+    const addLeaf = (size: number) =>
+      meshes.add({ temporary: true, prepare: (mesh) => mesh.onSurvey('much', () => new Uint8Array(size)) })
+    const leaves = await Promise.all(Array.from({ length: 7 }, () => addLeaf(0.875 * MIB)))
+    const wordy = await addLeaf(3.5 * MIB)
+
+    const { answers, silent } = await leaves[0].survey('much', empty, { signal, timeoutMs: 60_000 })
+    expect(idsOf(answers)).toEqual(idsOf(leaves))
+    expect(silent.sort()).toEqual(idsOf([hub, wordy]))
   })
 })
 

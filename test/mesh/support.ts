@@ -1,24 +1,15 @@
-import { once } from 'node:events'
-import { createServer, type AddressInfo } from 'node:net'
+import { setMaxListeners } from 'node:events'
 import type { Mesh } from '../../src/mesh/mesh.ts'
 import { relayTo } from '../support/relay.ts'
 
 export const { signal } = new AbortController()
+setMaxListeners(0, signal)
 export const empty = new Uint8Array()
 export const patiently = { timeout: 30_000, interval: 20 }
 
 export const idsOf = (nodes: { id: string }[]) => nodes.map(({ id }) => id).sort()
 export const portOf = (mesh: Mesh) => Number(mesh.addresses[0].split('/')[4])
 export const loopback = (port: number) => `/ip4/127.0.0.1/tcp/${port}`
-
-/** A port that was free a moment ago, and so is closed. */
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address() as AddressInfo
-  server.close()
-  return port
-}
 
 export const startRelay = (mesh: Mesh) => relayTo(portOf(mesh))
 

@@ -1,6 +1,7 @@
-import { lstat, mkdir, open, readlink, rename, rm, symlink } from 'node:fs/promises'
+import { lstat, mkdir, readlink, rm, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
 import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { renameDurably } from '../../mesh/home-files.ts'
 
 /** Points a symbolic link at `target` in one step: a reader finds the old version or the new one, never neither. */
 export async function flipLink(link: string, target: string): Promise<void> {
@@ -20,7 +21,5 @@ export async function flipLink(link: string, target: string): Promise<void> {
   await mkdir(directory, { recursive: true })
   await rm(next, { force: true })
   await symlink(target, next)
-  await rename(next, link)
-  const handle = await open(directory)
-  await handle.sync().finally(() => handle.close())
+  await renameDurably(next, link)
 }

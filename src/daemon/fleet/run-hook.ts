@@ -19,6 +19,8 @@ export async function runHook(
   for (const [key, value] of Object.entries(facts)) env[`BCASTD_FOLLOW_${key.toUpperCase()}`] = value
 
   const child = spawn(program, args, { env, signal, stdio: ['ignore', 'ignore', 'pipe'] })
+  // If the process is out of descriptors, the child has no streams and only an event says why.
+  await once(child, 'spawn')
   let said = ''
   child.stderr.setEncoding('utf8').on('data', (text: string) => (said = (said + text).slice(-KEPT_OUTPUT_LENGTH)))
   // Neither it nor a server that it starts may keep a stopped daemon alive.

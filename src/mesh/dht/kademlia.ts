@@ -10,7 +10,7 @@ import type { Logger } from 'pino'
 import { fromHex, toHex } from '../../content/hash.ts'
 import { contactOf } from '../contacts.ts'
 import type { Presence, Roster } from '../control/roster.ts'
-import type { Node } from '../transport/node.ts'
+import { MAX_STREAMS, type Node } from '../transport/node.ts'
 import type { Contact } from '../types.ts'
 
 /** The members of kad-dht's class that its published type leaves out. Only this file touches them. */
@@ -20,6 +20,7 @@ interface Internals {
     remove(peer: PeerId): Promise<void>
     kb: { verify(contact: { peerId: PeerId }): Promise<boolean> }
   }
+  routingTableRefresh: { refreshTable(): void }
   providers: {
     addProvider(cid: CID, provider: PeerId): Promise<void>
     getProviders(cid: CID): Promise<PeerId[]>
@@ -45,11 +46,13 @@ export class Kademlia {
   constructor({ node, roster, log }: { node: Node; roster: Roster; log: Logger }) {
     this.#node = node
     this.#internals = node.services.dht as unknown as Internals
-    const { routingTable, providers } = this.#internals
+    const { routingTable, routingTableRefresh, providers } = this.#internals
     const report = (error: unknown) => log.debug({ err: error }, 'cannot update the routing table')
 
     // The table follows the roster. Left alone it dials every node it hears of, and keeps the dead.
     routingTable.kb.verify = async ({ peerId }) => roster.get(peerId.toString())?.peer.temporary === false
+    // No option stops this, and every five minutes it would dial its way to a random key in each bucket.
+    routingTableRefresh.refreshTable = () => {}
     roster.on('joined', (presence) => void this.#addToTable(presence).catch(report))
     roster.on('left', ({ session }) => void routingTable.remove(session.connection.remotePeer).catch(report))
 
@@ -84,7 +87,9 @@ export class Kademlia {
       yield isSelf ? { id: peerId, multiaddrs: this.#node.getMultiaddrs() } : await this.#node.peerStore.getInfo(peerId)
     }
     this.#askedOfOthers.add(cid)
-    for await (const event of this.#node.services.dht.findProviders(cid, { signal })) {
+    // A temporary node serves no Kademlia, and libp2p then ignores the limit that Kademlia was given.
+    const options = { signal, maxOutboundStreams: MAX_STREAMS }
+    for await (const event of this.#node.services.dht.findProviders(cid, options)) {
       if (event.name !== 'PEER_RESPONSE') continue
       // The query would end at the k-th provider, dead or alive. It goes on if they are taken out before it counts.
       const providers = event.providers.splice(0)

@@ -90,6 +90,9 @@ export async function createLibp2pNode(
         kBucketSize: RECORD_COPIES,
         alpha: RECORD_COPIES,
         disjointPaths: 1,
+        // Each lookup takes a stream, and one that is refused counts as a node with no records.
+        maxInboundStreams: MAX_STREAMS,
+        maxOutboundStreams: MAX_STREAMS,
         // The table holds the connected members, which are few: it need neither turn one away nor look for more.
         prefixLength: 32,
         initialQuerySelfInterval: NEVER_MS,

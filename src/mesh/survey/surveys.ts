@@ -1,12 +1,14 @@
 import { randomUUID } from 'node:crypto'
 import { LRUCache } from 'lru-cache'
-import { until } from '../content/waiting.ts'
-import { contactOf, isPeerId } from './contacts.ts'
-import type { Presence, Roster } from './control/roster.ts'
-import type { Sessions } from './control/sessions.ts'
-import type { Neighbours } from './membership/neighbours.ts'
-import type { Contact, Handler, Profile } from './types.ts'
-import { Echo, Question } from './wire.generated.ts'
+import { BcastdError } from '../../content/errors.ts'
+import { until } from '../../content/waiting.ts'
+import { EMPTY } from '../control/channel.ts'
+import type { Presence, Roster } from '../control/roster.ts'
+import type { Sessions } from '../control/sessions.ts'
+import type { Neighbours } from '../membership/neighbours.ts'
+import type { Handler, Profile } from '../types.ts'
+import { Echo, Question } from '../wire.generated.ts'
+import { checkEcho, merge, pagesOf, type SurveyResult } from './echoes.ts'
 
 const DEFAULT_TIMEOUT_MS = 5000
 const MAX_TIMEOUT_MS = 10 * 60_000
@@ -14,12 +16,8 @@ const MAX_TIMEOUT_MS = 10 * 60_000
 const HOP_SHARE = 0.8
 const MAX_COVERED = 512
 const MAX_ID_LENGTH = 64
-
-export interface SurveyResult {
-  answers: (Contact & { body: Uint8Array })[]
-  /** Members that gave no answer, though they are connected to someone or were lost only lately. */
-  silent: string[]
-}
+/** From one peer, for one question. That is room for over 100,000 nodes' progress. */
+const MAX_PAGES = 64
 
 interface Dependencies {
   roster: Roster
@@ -33,10 +31,19 @@ export class Surveys {
   readonly #deps: Dependencies
   readonly #handlers = new Map<string, Handler>()
   readonly #seen = new LRUCache<string, true>({ max: 16_384 })
+  /** By question and peer: the pages that have come ahead of a reply. */
+  readonly #ahead = new Map<string, SurveyResult[]>()
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    deps.sessions.onRequest('survey', async (body) => Echo.encode((await this.#spread(Question.decode(body))) as Echo))
+    deps.sessions.onRequest('survey', (body, from) => this.#reply(Question.decode(body), from))
+    deps.sessions.onRequest('echo', (body, from) => {
+      const echo = Echo.decode(body)
+      const pages = this.#ahead.get(`${echo.question}/${from}`)
+      if (!pages || pages.length >= MAX_PAGES) throw new BcastdError('refused', 'no more answers are awaited')
+      pages.push(checkEcho(echo))
+      return EMPTY
+    })
   }
 
   on(topic: string, handler: Handler): void {
@@ -55,6 +62,16 @@ export class Surveys {
     })
   }
 
+  async #reply(question: Question, asker: string): Promise<Uint8Array> {
+    const { answers, silent } = await this.#spread(question)
+    const [first, ...rest] = pagesOf(answers) as Echo['answers'][]
+    for (const page of rest) {
+      const echo = Echo.encode({ question: question.id, answers: page })
+      await this.#deps.roster.get(asker)?.session.call('echo', echo)
+    }
+    return Echo.encode({ answers: first, silent })
+  }
+
   async #spread(question: Question): Promise<SurveyResult> {
     if (question.id.length > MAX_ID_LENGTH || this.#seen.has(question.id)) return { answers: [], silent: [] }
     this.#seen.set(question.id, true)
@@ -70,11 +87,9 @@ export class Surveys {
     })
     const echoes = await Promise.all([
       this.#answer(question, timeoutMs),
-      ...targets.map((target) => relay(target, onward, timeoutMs)),
+      ...targets.map((target) => this.#relay(target, question.id, onward, timeoutMs)),
     ])
-    const answers = new Map(echoes.flatMap((echo) => echo.answers).map((answer) => [answer.id, answer]))
-    const silent = new Set([...this.#deps.neighbours.latelyLost, ...echoes.flatMap((echo) => echo.silent)])
-    return { answers: [...answers.values()], silent: [...silent].filter((id) => !answers.has(id)) }
+    return merge([...echoes, { answers: [], silent: this.#deps.neighbours.latelyLost }])
   }
 
   async #answer({ topic, body, origin }: Question, timeoutMs: number): Promise<SurveyResult> {
@@ -88,19 +103,22 @@ export class Surveys {
       return silenceOf(self)
     }
   }
-}
 
-async function relay({ peer, session }: Presence, question: Uint8Array, timeoutMs: number): Promise<SurveyResult> {
-  try {
-    const { answers, silent } = Echo.decode(await session.ask('survey', question, timeoutMs))
-    return {
-      answers: answers
-        .filter(({ id }) => isPeerId(id))
-        .map(({ id, addresses, body }) => ({ ...contactOf(id, addresses), body })),
-      silent: silent.filter(isPeerId),
+  async #relay(
+    { peer, session }: Presence,
+    id: string,
+    question: Uint8Array,
+    timeoutMs: number,
+  ): Promise<SurveyResult> {
+    const pages: SurveyResult[] = []
+    this.#ahead.set(`${id}/${peer.id}`, pages)
+    try {
+      pages.push(checkEcho(Echo.decode(await session.ask('survey', question, timeoutMs))))
+    } catch {
+      pages.push(silenceOf(peer))
     }
-  } catch {
-    return silenceOf(peer)
+    this.#ahead.delete(`${id}/${peer.id}`)
+    return merge(pages)
   }
 }
 
