@@ -1,9 +1,9 @@
 import { messageOf } from '../../src/content/errors.ts'
+import { Network } from '../support/network.ts'
 import type { TestNode } from '../support/node.ts'
 import type { Checker } from './checker.ts'
 import type { Conditions } from './conditions.ts'
 import type { Dice } from './dice.ts'
-import { Network } from './network.ts'
 import { pause } from './pause.ts'
 import { Tally } from './tally.ts'
 
@@ -117,7 +117,7 @@ export class Faults {
 
   #divide(sides: number[]): void {
     const { network, conditions, note } = this.#deps
-    for (const [host, side] of sides.entries()) network.plug(host, side)
+    network.divide(sides)
     conditions.divide(sides, performance.now())
     note(`sides ${sides.join('')}`)
   }

@@ -5,6 +5,7 @@ import { mkdir, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { parseArgs } from 'node:util'
 import { TestCluster } from '../support/cluster.ts'
+import { Network } from '../support/network.ts'
 import { scratch } from '../support/samples.ts'
 import { usageOf } from '../support/usage.ts'
 import { audit } from './audit.ts'
@@ -13,7 +14,6 @@ import { Conditions } from './conditions.ts'
 import { PIECE_SIZE } from './contents.ts'
 import { Dice } from './dice.ts'
 import { Faults, LONG_LIVED } from './faults.ts'
-import { Network } from './network.ts'
 import { pause } from './pause.ts'
 import { Tally } from './tally.ts'
 import { Trend } from './trend.ts'
@@ -35,7 +35,7 @@ const { values: flags } = parseArgs({
 const durationMs = Math.round(Number(flags.minutes) * 60_000)
 if (!(durationMs > 0)) throw new Error('--minutes needs a number above 0')
 
-const network = new Network()
+using network = await Network.create()
 const conditions = new Conditions(NODES)
 const events: string[] = []
 const note = (event: string) => void events.push(`${new Date().toISOString()} ${event}\n`)
@@ -68,16 +68,7 @@ if (flags.logs) await saveLogs(flags.logs)
 process.exitCode = checker.violations.length > 0 ? 1 : 0
 
 async function startUsers(): Promise<User[]> {
-  const bootstrap: string[] = []
-  for (let index = 0; index < NODES; index++) {
-    const { address, wrapper } = network.addHost(index)
-    const listen = `/ip4/${address}/tcp/4770`
-    const node = await cluster.prepare({ bootstrap })
-    node.wrapper = wrapper
-    node.env.BCASTD_LISTEN = listen
-    if (index === 0) bootstrap.push(listen)
-  }
-  await Promise.all(nodes.map((node) => node.start()))
+  await network.startNodes(cluster, NODES)
   const clients = await Promise.all(nodes.map((node) => node.client({ cacheSize: 1 })))
   return clients.map(
     (client, node) => new User({ client, checker, operations, failures }, { node, dir: nodes[node].dir }),
