@@ -4,6 +4,7 @@ import { controlSocket, findHome, socketFor } from '../settings/paths.ts'
 import { Cluster } from './cluster.ts'
 import { Connection } from './connection.ts'
 import type { ConnectOptions } from './options.ts'
+import { daemonFrozen, isQueueFull } from './watchdog.ts'
 
 /** Talks to a daemon that runs on this machine. */
 export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
@@ -18,6 +19,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Cluster> {
 }
 
 function absence(socket: string, givenHome: string | undefined, cause: unknown): BcastdError {
+  if (isQueueFull(cause)) return daemonFrozen()
   if (errnoOf(cause) === 'EACCES') {
     const advice = "run as the daemon's user, or point BCASTD_SOCKET at the socket that socket.group opens"
     return new BcastdError('forbidden', `this user may not open ${socket}: ${advice}`, { cause })

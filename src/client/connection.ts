@@ -1,7 +1,9 @@
 import type { ClientRequest, IncomingMessage } from 'node:http'
+import { errorOf } from '../api/failure.ts'
 import type { Failure } from '../api/types.ts'
 import { BcastdError, errnoOf, messageOf } from '../content/errors.ts'
-import { failureOf, linesOf, readJson } from './responses.ts'
+import { linesOf, readError, readJson } from './responses.ts'
+import { daemonFrozen, Watchdog } from './watchdog.ts'
 
 // An import would also load the WebSocket client that newer Nodes export from this module, in every command.
 const http = process.getBuiltinModule('node:http')
@@ -21,7 +23,12 @@ export class Connection {
   readonly #socketPath: string
   readonly #explainAbsence: (cause: unknown) => BcastdError
   readonly #agent = new http.Agent({ keepAlive: true, maxFreeSockets: 16 })
-  readonly #requests = new Set<ClientRequest>()
+  /** Those under way, each with its response once that has begun. */
+  readonly #requests = new Map<ClientRequest, IncomingMessage | undefined>()
+  readonly #watchdog = new Watchdog({
+    ask: () => this.#request({ path: ['status'] }).end(),
+    onFrozen: () => this.#requests.forEach((response, request) => (response ?? request).destroy(daemonFrozen())),
+  })
   #closed = false
 
   constructor(socketPath: string, explainAbsence: (cause: unknown) => BcastdError) {
@@ -48,7 +55,7 @@ export class Connection {
       for await (const line of linesOf(await this.#send(call))) {
         this.checkOpen(call.signal)
         const event = JSON.parse(line) as Event | Failure
-        if ('error' in event) throw new BcastdError(event.error.code, event.error.message)
+        if ('error' in event) throw errorOf(event)
         yield event
       }
     } catch (error) {
@@ -63,17 +70,17 @@ export class Connection {
 
   close(): void {
     this.#closed = true
-    for (const request of this.#requests) request.destroy()
+    for (const request of this.#requests.keys()) request.destroy()
     this.#agent.destroy()
   }
 
   async #send(call: Call): Promise<IncomingMessage> {
     for (;;) {
       this.checkOpen(call.signal)
-      const request = this.#open(call)
+      const request = this.#watch(this.#request(call))
       try {
         const response = await exchange(request, call)
-        if (response.statusCode! >= 400) throw await failureOf(response)
+        if (response.statusCode! >= 400) throw await readError(response)
         return response
       } catch (error) {
         // The daemon closed a kept socket just as it was taken up again, so it never saw this request.
@@ -82,10 +89,10 @@ export class Connection {
     }
   }
 
-  #open({ method = 'GET', path, query = {}, json, body, signal }: Call): ClientRequest {
+  #request({ method = 'GET', path, query = {}, json, body, signal }: Call): ClientRequest {
     const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]))
     const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ''
-    const request = http.request({
+    return http.request({
       socketPath: this.#socketPath,
       // With a name here, Node first compiles its pattern for IPv6 addresses, which takes milliseconds.
       host: '127.0.0.1',
@@ -96,8 +103,16 @@ export class Connection {
       headers: json ? { 'content-type': 'application/json' } : {},
       signal,
     })
-    this.#requests.add(request)
-    return request.once('close', () => this.#requests.delete(request))
+  }
+
+  #watch(request: ClientRequest): ClientRequest {
+    this.#requests.set(request, undefined)
+    this.#watchdog.start()
+    request.once('response', (response) => this.#requests.set(request, response))
+    return request.once('close', () => {
+      this.#requests.delete(request)
+      if (this.#requests.size === 0) this.#watchdog.stop()
+    })
   }
 
   #explain(error: unknown, { signal }: Call): unknown {

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http'
+import { errorOf } from '../api/failure.ts'
 import type { Failure } from '../api/types.ts'
 import { BcastdError } from '../content/errors.ts'
 
@@ -8,9 +9,9 @@ export async function readJson<Result>(response: IncomingMessage): Promise<Resul
   return (text === '' ? undefined : JSON.parse(text)) as Result
 }
 
-export async function failureOf(response: IncomingMessage): Promise<BcastdError> {
-  const failure = await readJson<Partial<Failure>>(response).catch(() => undefined)
-  if (failure?.error?.code) return new BcastdError(failure.error.code, failure.error.message)
+export async function readError(response: IncomingMessage): Promise<BcastdError> {
+  const failure = await readJson<Failure>(response).catch(() => undefined)
+  if (failure?.error?.code) return errorOf(failure)
   return new BcastdError('failed', `the socket answered with status ${response.statusCode}: check that it is bcastd's`)
 }
 
