@@ -1,9 +1,10 @@
 // What reading a source and writing an output have in common.
-import { closeSync, openSync, readSync, statfsSync, writeSync } from 'node:fs'
+import { closeSync, constants, openSync, readSync, statfsSync, writeSync } from 'node:fs'
+import { copyFile, rm } from 'node:fs/promises'
 import { getSystemErrorMap } from 'node:util'
-import prettyBytes from 'pretty-bytes'
 import { BcastdError } from '../content/errors.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
+import { showSize } from '../content/sizes.ts'
 
 /** Quoted, so that a name with a line break or an escape sequence stays harmless text. */
 export const shown = (path: RawPath): string => JSON.stringify(rawToText(path))
@@ -15,6 +16,15 @@ export const below = (parent: RawPath, name: RawPath): RawPath =>
 export function pathError(error: unknown, doing: string, path: RawPath): unknown {
   const [, reason] = getSystemErrorMap().get((error as NodeJS.ErrnoException | undefined)?.errno ?? 0) ?? []
   return reason ? new BcastdError('path', `cannot ${doing} ${shown(path)}: ${reason}`, { cause: error }) : error
+}
+
+/** For a look at the disk whose failure is answer enough. */
+export function attempt<Result>(look: () => Result): Result | undefined {
+  try {
+    return look()
+  } catch {
+    return undefined
+  }
 }
 
 export interface Room {
@@ -29,11 +39,23 @@ export function measureRoom(directory: RawPath, needed: number): Room {
   return { directory, needed, free: blocks === 0 ? Infinity : bavail * bsize }
 }
 
-export function noSpace({ directory, needed, free }: Room): BcastdError {
-  const size = (bytes: number) => prettyBytes(bytes, { binary: true })
-  const figures = `${size(needed)} needed, ${Number.isFinite(free) ? size(free) : 'less'} free`
+export function noSpace({ directory, needed, free }: Room, purpose = ''): BcastdError {
+  const figures = `${showSize(needed)} needed${purpose}, ${Number.isFinite(free) ? showSize(free) : 'less'} free`
   const aside = needed <= free ? ' when it began' : ''
   return new BcastdError('no-space', `no space in ${shown(directory)}: ${figures}${aside}; make room and try again`)
+}
+
+/** Whether a copy of `file` can share its blocks, found by trying at `freePath`. */
+export async function canClone(file: string, freePath: RawPath): Promise<boolean> {
+  const trial = rawToBytes(freePath)
+  try {
+    await copyFile(file, trial, constants.COPYFILE_FICLONE_FORCE)
+    return true
+  } catch {
+    return false
+  } finally {
+    await rm(trial, { force: true })
+  }
 }
 
 /** Whether the file had enough bytes to fill `bytes`. */

@@ -8,6 +8,7 @@ import { DEFAULT_PIECE_SIZE, MIB } from '../../src/content/limits.ts'
 import type { Cluster } from '../../src/index.ts'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
 import { AWKWARD_SIZES, fingerprint, readTree, sample, scratch, type Tree, writeTree } from '../support/samples.ts'
+import { soon } from '../support/transfers.ts'
 
 let cluster: TestCluster
 let origin: Cluster
@@ -208,17 +209,31 @@ describe('what is in the way', () => {
   })
 })
 
-test('interrupting one of two gets leaves nothing of it, and the other finishes', async () => {
-  await using dir = await scratch()
-  const bytes = sample(8 * MIB, 'slow')
-  const name = await publishFile(bytes)
-  const slow = await cluster.add({ env: { BCASTD_LIMIT_DOWNLOAD: '3MB/s' } })
-  const interrupted = slow.spawn('get', name, '-o', dir.join('first'))
-  await expect.poll(() => fs.readdirSync(dir.path), { timeout: 30_000, interval: 5 }).toHaveLength(1)
+describe('what another get has left', () => {
+  test('goes if it was killed, and stays while it runs', async () => {
+    await using dir = await scratch()
+    const [large, small] = [await publishFile(sample(32 * MIB, 'slow')), await publishFile('small')]
+    const slow = await cluster.add({ env: { BCASTD_LIMIT_DOWNLOAD: '100kB/s' } })
+    const other = slow.spawn('get', large, '-o', dir.join('large'))
+    await soon(() => fs.readdirSync(dir.path)).toHaveLength(1)
 
-  const onProgress = () => interrupted.killed || interrupted.kill('SIGINT')
-  await (await slow.client()).get(name, { output: dir.join('second'), onProgress })
+    await receiver.get(small, { output: dir.join('first') })
+    expect(fs.readdirSync(dir.path)).toEqual([expect.stringContaining('.bcastd-partial-'), 'first'])
 
-  expect((await interrupted.finished).code).not.toBe(0)
-  expect(await readTree(dir.path)).toEqual({ second: fingerprint(bytes) })
+    other.kill('SIGKILL')
+    await other.finished
+    await receiver.get(small, { output: dir.join('second') })
+    expect(fs.readdirSync(dir.path)).toEqual(['first', 'second'])
+  })
+
+  test('goes after an hour of silence if it comes from another machine', async () => {
+    await using dir = await scratch()
+    await writeTree(dir.path, { '.bcastd-partial-old/output': 'x', '.bcastd-partial-recent/output': 'x' })
+    const twoHoursAgo = new Date(Date.now() - 2 * 3_600_000)
+    fs.utimesSync(dir.join('.bcastd-partial-old'), twoHoursAgo, twoHoursAgo)
+
+    await receiver.get(await publishFile('x'), { output: dir.path })
+
+    expect(fs.readdirSync(dir.path)).toEqual(['.bcastd-partial-recent', 'file'])
+  })
 })

@@ -62,3 +62,32 @@ describe.skipIf(process.getuid?.() !== 0)('on another filesystem than the store'
     expect(fs.readdirSync(disk.path)).toEqual(['ballast'])
   })
 })
+
+describe.skipIf(process.getuid?.() !== 0)('on the same filesystem as the store', () => {
+  const slowlyInto = (dir: string) => ({ BCASTD_STORE_DIR: dir, BCASTD_LIMIT_DOWNLOAD: '8MiB/s' })
+
+  test('an output that would fit only without the stored copy is refused early', async () => {
+    await using disk = await smallFilesystem('48m')
+    await using cluster = await startCluster([{}, { env: slowlyInto(disk.join('store')) }])
+    const [origin, receiver] = cluster.nodes
+    const { name } = await origin.publish(sample(32 * MIB))
+
+    const refused = await receiver.run('get', name, '-o', disk.path)
+
+    expect(refused).toMatchObject({ code: 6, stderr: expect.stringContaining('for the output and the store') })
+    expect((await receiver.status()).receivedBytes).toBeLessThan(16 * MIB)
+    expect(fs.readdirSync(disk.path)).toEqual(['store'])
+  })
+
+  test('a store that evicts as much as it takes in leaves the room to the output', async () => {
+    await using disk = await smallFilesystem('40m')
+    const env = { ...slowlyInto(disk.join('store')), BCASTD_STORE_MAX_SIZE: '20MiB' }
+    await using cluster = await startCluster([{}, { env }])
+    const [origin, receiver] = cluster.nodes
+    await receiver.read((await origin.publish(sample(16 * MIB, 'old'))).name)
+
+    const { path } = await receiver.get((await origin.publish(sample(16 * MIB))).name, '-o', disk.path)
+
+    expect(fingerprint(fs.readFileSync(path))).toBe(fingerprint(sample(16 * MIB)))
+  })
+})

@@ -1,17 +1,16 @@
-import { randomBytes } from 'node:crypto'
-import { mkdirSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
 import { dirname } from 'node:path'
 import { Breather } from '../../content/breather.ts'
 import { BcastdError, isOutOfSpace } from '../../content/errors.ts'
-import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
-import { below, measureRoom, noSpace, shown } from '../disk.ts'
+import type { RawPath } from '../../content/raw-path.ts'
+import { below, noSpace, shown } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
 import { compareByHash, equalsDownload } from './compare.ts'
 import type { Download } from './download.ts'
 import { moveIn } from './move-in.ts'
+import { requireRoom } from './room.ts'
+import { Staging } from './staging.ts'
 import { type Survey, survey } from './survey.ts'
-import { STAGING_PREFIX, type Target } from './target.ts'
+import type { Target } from './target.ts'
 import { writeTree } from './write-tree.ts'
 
 const MAX_LISTED = 20
@@ -35,29 +34,24 @@ export class Output {
     if (!found) return
     const { path } = this.#target
     // Inside a directory that exists, since that may be a mount point.
-    const room = measureRoom(found.merged.has('') ? path : dirname(path), this.#download.selection.size)
-    if (room.needed > room.free) throw noSpace(room)
+    const directory = found.merged.has('') ? path : dirname(path)
+    await using staging = new Staging(directory)
+    await staging.removeAbandoned()
+    const room = await requireRoom(this.#download, directory, staging)
     try {
-      await this.#stageIn(room.directory)
+      await this.#writeThrough(below(staging.path, 'output'))
     } catch (error) {
       throw isOutOfSpace(error) ? noSpace(room) : error
     }
   }
 
-  async #stageIn(directory: RawPath): Promise<void> {
-    const staging = below(directory, STAGING_PREFIX + randomBytes(6).toString('hex'))
-    mkdirSync(rawToBytes(staging))
-    try {
-      const staged = below(staging, 'output')
-      await writeTree(this.#download, staged, this.#breather)
-      // Something may have appeared there during the fetch, such as the output of another get.
-      const found = await this.#clearToWrite()
-      if (!found) return
-      await moveIn(this.#download.selection.entries, found.merged, staged, this.#target.path)
-      this.#listLeft(found.foreign)
-    } finally {
-      await rm(rawToBytes(staging), { recursive: true, force: true })
-    }
+  async #writeThrough(staged: RawPath): Promise<void> {
+    await writeTree(this.#download, staged, this.#breather)
+    // Something may have appeared there during the fetch, such as the output of another get.
+    const found = await this.#clearToWrite()
+    if (!found) return
+    await moveIn(this.#download.selection.entries, found.merged, staged, this.#target.path)
+    this.#listLeft(found.foreign)
   }
 
   /** Gives nothing if the same content is there already, and throws if anything else is in the way. */

@@ -1,11 +1,10 @@
 import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError, errnoOf } from '../../content/errors.ts'
 import type { Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { below, pathError, shown } from '../disk.ts'
-
-export const STAGING_PREFIX = '.bcastd-partial-'
+import { isStaging } from './staging.ts'
 
 export interface Target {
   /** Absolute. */
@@ -39,7 +38,8 @@ export function findTarget({ kind, name }: Manifest, output: string | undefined)
     }
     return { path: sink ? typed : below(realPathOf(dirname(typed)), basename(typed)), named: true, sink }
   } catch (error) {
-    throw pathError(error, 'write', typed)
+    if (errnoOf(error) !== 'ENOENT') throw pathError(error, 'write', typed)
+    throw new BcastdError('path', `cannot write ${shown(typed)}: create the directory ${shown(dirname(typed))} first`)
   }
 }
 
@@ -49,6 +49,4 @@ export const whatIsAt = (path: RawPath): Stats | undefined => lstatSync(rawToByt
 
 /** Leaves out what a fresh mount point has, and other downloads that are under way or were killed. */
 export const namesIn = (directory: RawPath): RawPath[] =>
-  readdirSync(rawToBytes(directory), 'latin1').filter(
-    (name) => name !== 'lost+found' && !name.startsWith(STAGING_PREFIX),
-  )
+  readdirSync(rawToBytes(directory), 'latin1').filter((name) => name !== 'lost+found' && !isStaging(name))
