@@ -68,13 +68,12 @@ async function startNode(
   { secret: secretText, temporary, ...given }: Omit<NodeOptions, 'cacheSize'>,
   env: Environment,
 ) {
-  const [{ loadSettings }, { loadSecret, parseSecret }, { startDaemon }] = await Promise.all([
+  const [{ loadSettings }, { loadOrCreateSecret, parseSecret }, { startDaemon }] = await Promise.all([
     import('./settings/load.ts'),
     import('./settings/secret.ts'),
     import('./daemon/daemon.ts'),
   ])
   const settings = loadSettings(given, { BCASTD_LOG_LEVEL: 'warn', ...env })
-  const create = settings.bootstrap.length === 0
-  const secret = secretText === undefined ? loadSecret(settings, env, { create }) : parseSecret(secretText)
+  const secret = secretText === undefined ? loadOrCreateSecret(settings, env) : parseSecret(secretText)
   return { daemon: await startDaemon(settings, { secret, temporary }), socket: settings.socket.control }
 }

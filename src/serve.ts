@@ -1,6 +1,6 @@
 // The command line's way to the daemon. It is imported only by `start`, so no other command pays for libp2p.
 import { startDaemon } from './daemon/daemon.ts'
-import { loadSecret } from './settings/secret.ts'
+import { loadOrCreateSecret } from './settings/secret.ts'
 import type { Settings } from './settings/settings.ts'
 
 /** Runs a daemon until `signal` aborts or a client stops it. */
@@ -8,7 +8,7 @@ export async function serve(
   settings: Settings,
   { signal, onStarted }: { signal: AbortSignal; onStarted(this: void): Promise<void> },
 ): Promise<void> {
-  const secret = loadSecret(settings, process.env, { create: settings.bootstrap.length === 0 })
+  const secret = loadOrCreateSecret(settings, process.env)
   const daemon = await startDaemon(settings, { secret })
   const aborted = new Promise((resolve) => signal.addEventListener('abort', resolve))
   try {

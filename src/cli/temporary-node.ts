@@ -15,7 +15,7 @@ export async function joinTemporarily(
   const settings = loadSettings(given)
   const cluster = await createNode({
     temporary: true,
-    secret: formatSecret(loadSecret(settings, process.env, { create: false })),
+    secret: formatSecret(loadSecret(settings, process.env)),
     bootstrap: settings.bootstrap,
     piece_size: settings.pieceSize,
     stall_timeout: `${settings.stallTimeoutMs}ms`,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
-import { dirname } from 'node:path'
+import { dirname, join } from 'node:path'
 import { BcastdError, errnoOf } from '../content/errors.ts'
 import type { Environment } from './paths.ts'
 import type { Settings } from './settings.ts'
@@ -28,15 +28,23 @@ function faultOf(digits: string): string {
   return /^[0-9a-f]*$/i.test(digits) ? `has ${digits.length}` : 'has other characters'
 }
 
-/** BCASTD_SECRET, else the file. Only a founder may `create` it: a joiner's own secret would fit no cluster. */
-export function loadSecret(
-  { secretFile }: Pick<Settings, 'secretFile'>,
-  env: Environment,
-  { create }: { create: boolean },
-): Uint8Array {
+/** BCASTD_SECRET, else the file. */
+export function loadSecret({ secretFile }: Pick<Settings, 'secretFile'>, env: Environment): Uint8Array {
   if (env.BCASTD_SECRET) return parseSecret(env.BCASTD_SECRET, 'BCASTD_SECRET')
-  if (create && !existsSync(secretFile)) createSecretFile(secretFile)
   return parseSecret(readSecretFile(secretFile), secretFile)
+}
+
+/**
+ * Only a founder makes a secret. A joiner's own would fit no cluster, and a node that remembers peers would be cut off
+ * from them unnoticed, as when it is restarted from a shell that lacks BCASTD_SECRET.
+ */
+export function loadOrCreateSecret(
+  { secretFile, bootstrap, home }: Pick<Settings, 'secretFile' | 'bootstrap' | 'home'>,
+  env: Environment,
+): Uint8Array {
+  const founds = bootstrap.length === 0 && !existsSync(join(home, 'peers.json'))
+  if (founds && !env.BCASTD_SECRET && !existsSync(secretFile)) createSecretFile(secretFile)
+  return loadSecret({ secretFile }, env)
 }
 
 function readSecretFile(file: string): string {
@@ -46,7 +54,7 @@ function readSecretFile(file: string): string {
     const message =
       errnoOf(error) === 'ENOENT'
         ? `no cluster secret here: run "bcastd secret" on a member, and put it in BCASTD_SECRET or in ${file}`
-        : `cannot read the secret in ${file} (${errnoOf(error)})`
+        : `cannot read the secret in ${file} (${errnoOf(error)}): make it a file that this user can read, or set BCASTD_SECRET`
     throw new BcastdError('usage', hideSecrets(message))
   }
 }

@@ -1,7 +1,7 @@
 import { readdir, stat, writeFile } from 'node:fs/promises'
 import { expect, test } from 'vitest'
 import { loadSettings } from '../../src/settings/load.ts'
-import { formatSecret, loadSecret, parseSecret } from '../../src/settings/secret.ts'
+import { formatSecret, loadOrCreateSecret, parseSecret } from '../../src/settings/secret.ts'
 import { scratch } from '../support/samples.ts'
 
 const SECRET = '0123456789abcdef'.repeat(4)
@@ -17,18 +17,20 @@ function messageFrom(action: () => unknown): string {
 
 test('a founder creates the file once, for its user alone, and a joiner never does', async () => {
   await using dir = await scratch()
-  const settings = { secretFile: dir.join('bcastd', 'secret') }
-  expect(() => loadSecret(settings, {}, { create: false })).toThrow('run "bcastd secret" on a member')
+  const settings = { home: dir.path, secretFile: dir.join('bcastd', 'secret'), bootstrap: [] }
+  const joiner = { ...settings, bootstrap: ['/ip4/127.0.0.1/tcp/4770'] }
+  expect(() => loadOrCreateSecret(joiner, {})).toThrow('run "bcastd secret" on a member')
 
-  const created = loadSecret(settings, {}, { create: true })
-  expect(loadSecret(settings, {}, { create: true })).toEqual(created)
+  const created = loadOrCreateSecret(settings, {})
+  expect(loadOrCreateSecret(settings, {})).toEqual(created)
   expect((await stat(settings.secretFile)).mode & 0o777).toBe(0o600)
   expect(await readdir(dir.join('bcastd'))).toEqual(['secret'])
 })
 
 test('the variable wins, and then no file is made', async () => {
   await using dir = await scratch()
-  const secret = loadSecret({ secretFile: dir.join('secret') }, { BCASTD_SECRET: SECRET }, { create: true })
+  const settings = { home: dir.path, secretFile: dir.join('secret'), bootstrap: [] }
+  const secret = loadOrCreateSecret(settings, { BCASTD_SECRET: SECRET })
   expect(formatSecret(secret)).toBe(SECRET)
   expect(await readdir(dir.path)).toEqual([])
 })
