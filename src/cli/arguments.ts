@@ -1,6 +1,7 @@
 // Readers for what follows a flag. They run before anything is contacted, so a mistake costs nothing.
 import { InvalidArgumentError, Option } from 'commander'
 import { parseDuration } from '../settings/units.ts'
+import { splitPair } from '../settings/values.ts'
 
 export const REF_HELP = 'REF is a name such as broadcast_3, broadcast_3@DIGEST, a digest or a tag.'
 
@@ -31,8 +32,7 @@ export function share(text: string): number {
 }
 
 export function label(text: string, earlier: Record<string, string> = {}): Record<string, string> {
-  const [, key, value = ''] = /^([^=]+)=(.*)$/.exec(text) ?? []
-  if (key === undefined) throw new InvalidArgumentError('Give KEY=VALUE.')
+  const [key, value] = splitPair(text)
   if (Object.hasOwn(earlier, key))
     throw new InvalidArgumentError('A node must match every --to, so give each key once.')
   return { ...earlier, [key]: value }

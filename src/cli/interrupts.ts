@@ -1,4 +1,4 @@
-import { errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf, isOutOfSpace } from '../content/errors.ts'
 
 /** As a shell reports a process that each one ended. */
 const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGPIPE: 141, SIGTERM: 143 }
@@ -14,6 +14,11 @@ export class Interrupted extends Error {
   }
 }
 
+function outputFailure(error: Error): Error {
+  if (!isOutOfSpace(error)) return error
+  return new BcastdError('no-space', 'no space where standard output leads: make room and try again')
+}
+
 /** Aborts on Ctrl-C and its like, and when standard output fails. A second Ctrl-C does not wait for the clean-up. */
 export function watchInterrupts(): AbortSignal {
   const controller = new AbortController()
@@ -25,7 +30,7 @@ export function watchInterrupts(): AbortSignal {
     })
   }
   process.stdout.on('error', (error) =>
-    controller.abort(errnoOf(error) === 'EPIPE' ? new Interrupted('SIGPIPE') : error),
+    controller.abort(errnoOf(error) === 'EPIPE' ? new Interrupted('SIGPIPE') : outputFailure(error)),
   )
   // Messages that nobody reads are no reason to stop.
   process.stderr.on('error', () => {})

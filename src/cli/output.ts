@@ -1,15 +1,10 @@
-import type { Failure } from '../api/types.ts'
-import { BcastdError, errnoOf, EXIT_CODES, messageOf } from '../content/errors.ts'
+import { failureOf } from '../api/failure.ts'
+import { EXIT_CODES } from '../content/errors.ts'
 import { printable } from '../content/printable.ts'
 import type { LiveArea } from './terminal/live.ts'
 import type { Measured } from './terminal/progress-line.ts'
 import { type Column, table } from './terminal/table.ts'
 import { isTerminal, paint } from './terminal/text.ts'
-
-export function failureOf(error: unknown): Failure['error'] {
-  const fallback = errnoOf(error) === 'ENOSPC' ? 'no-space' : 'failed'
-  return { code: error instanceof BcastdError ? error.code : fallback, message: messageOf(error) }
-}
 
 /** Results go to standard output, and everything else to standard error. */
 export class Output {
@@ -61,9 +56,9 @@ export class Output {
   fail(error: unknown): number {
     const failure = failureOf(error)
     this.#live?.clear()
-    if (this.json && !this.#hasResult) process.stdout.write(`${JSON.stringify({ error: failure } satisfies Failure)}\n`)
-    process.stderr.write(`${paint('bcastd:', 'red', process.stderr)} ${printable(failure.message)}\n`)
-    return EXIT_CODES[failure.code]
+    if (this.json && !this.#hasResult) process.stdout.write(`${JSON.stringify(failure)}\n`)
+    process.stderr.write(`${paint('bcastd:', 'red', process.stderr)} ${printable(failure.error.message)}\n`)
+    return EXIT_CODES[failure.error.code]
   }
 
   close(): void {

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { BcastdError } from '../content/errors.ts'
+import { refusal } from './refusal.ts'
 
 const MULTIADDR = /^\/(ip4|ip6|dns|dns4|dns6)\/([^/]+)\/tcp\/(\d+)(?:\/p2p\/([^/]*))?\/?$/
 const HOST_AND_PORT = /^(?:\[([^\]]+)\]|([^:/[\]]+)):(\d+)$/
@@ -14,8 +14,6 @@ interface Address {
   peerId?: string
 }
 
-const refusal = (text: string, problem: string) => new BcastdError('usage', `${JSON.stringify(text)} ${problem}`)
-
 function protocolOf(host: string): string {
   const version = isIP(host)
   return version ? `ip${version}` : 'dns'
@@ -27,7 +25,7 @@ function split(text: string): Address {
   const pair = HOST_AND_PORT.exec(text)
   const name = pair?.[1] ?? pair?.[2]
   if (name) return { protocol: protocolOf(name), host: name, port: Number(pair?.[3]) }
-  throw refusal(text, 'is not an address: write HOST:PORT, or a multiaddr such as /ip4/10.0.0.1/tcp/4770')
+  throw refusal(text, 'is not an address: write HOST:PORT, as in 10.0.0.1:4770, or /ip4/10.0.0.1/tcp/4770')
 }
 
 function parseAddress(text: string): Address {

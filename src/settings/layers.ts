@@ -13,7 +13,7 @@ const variableOf = (key: string): string => PREFIX + key.replace('.', '_').toUpp
 const HEADINGS = KEYS.map((key) => key.split('.')[0]!)
 const VARIABLES = [...KEYS, 'home', 'config', 'secret', 'socket'].map(variableOf)
 
-const refusal = (message: string) => new BcastdError('usage', hideSecrets(message))
+const mistake = (message: string) => new BcastdError('usage', hideSecrets(message))
 
 function describeUnknown(path: PropertyKey[], key: string): string {
   if (key === 'secret') return 'the secret is not a setting: put it in BCASTD_SECRET, or in the file secret_file names'
@@ -38,9 +38,9 @@ function check(written: unknown, { base, prefix, spell = String }: Source, env: 
   // A mistyped key also makes the right one missing, so it is the better thing to report.
   const { issues } = result.error
   const unknown = issues.find((issue): issue is z.core.$ZodIssueUnrecognizedKeys => issue.code === 'unrecognized_keys')
-  if (unknown) throw refusal(prefix + describeUnknown(unknown.path, unknown.keys[0]!))
+  if (unknown) throw mistake(prefix + describeUnknown(unknown.path, unknown.keys[0]!))
   const { path, message } = issues[0]!
-  throw refusal(`${prefix}${spell(path.filter((part) => typeof part === 'string').join('.'))}: ${message}`)
+  throw mistake(`${prefix}${spell(path.filter((part) => typeof part === 'string').join('.'))}: ${message}`)
 }
 
 export const givenLayer = (given: object, env: Environment): Layer => check(given, { base: '.', prefix: '' }, env)
@@ -63,7 +63,7 @@ function refuseMistypedVariables(env: Environment): void {
   for (const typed of Object.keys(env).filter((name) => name.startsWith(PREFIX))) {
     const { name, distance } = nearest(typed, VARIABLES)
     const tolerance = Math.min(2, Math.floor((typed.length - PREFIX.length) / 4))
-    if (distance > 0 && distance <= tolerance) throw refusal(`unknown variable ${typed}: did you mean ${name}?`)
+    if (distance > 0 && distance <= tolerance) throw mistake(`unknown variable ${typed}: did you mean ${name}?`)
   }
 }
 
@@ -73,10 +73,10 @@ export function fileLayer(file: string, { required }: { required: boolean }, env
     text = new TextDecoder().decode(readFileSync(file))
   } catch (error) {
     if (!required && ['ENOENT', 'ENOTDIR'].includes(errnoOf(error) ?? '')) return {}
-    throw refusal(`cannot read the settings file ${file} (${errnoOf(error)})`)
+    throw mistake(`cannot read the settings file ${file} (${errnoOf(error)}): check its path and its permissions`)
   }
-  if (text.includes('\0')) throw refusal(`${file} is saved as UTF-16: save it as UTF-8`)
-  if (text.includes('\uFFFD')) throw refusal(`${file} has bytes that are not UTF-8: save it as UTF-8`)
+  if (text.includes('\0')) throw mistake(`${file} is saved as UTF-16: save it as UTF-8`)
+  if (text.includes('\uFFFD')) throw mistake(`${file} has bytes that are not UTF-8: save it as UTF-8`)
   return check(parseToml(text, file), { base: dirname(file), prefix: `${file}: ` }, env)
 }
 
@@ -87,7 +87,7 @@ function parseToml(text: string, file: string): unknown {
     if (!(error instanceof TomlError)) throw error
     // The rest of the parser's message quotes the file, where someone may have pasted the secret.
     const cause = error.message.split('\n')[0]!.replace('Invalid TOML document: ', '')
-    throw refusal(`${file}, line ${error.line}: ${cause}${adviceOn(text.split('\n')[error.line - 1] ?? '')}`)
+    throw mistake(`${file}, line ${error.line}: ${cause}${adviceOn(text.split('\n')[error.line - 1] ?? '')}`)
   }
 }
 
@@ -96,5 +96,5 @@ function adviceOn(line: string): string {
   if (line.includes('\u00A0')) return '; replace the no-break space with a plain one'
   if (/\r./.test(line)) return '; save it with LF or CRLF line ends'
   if (/=\s*[^\s"'[{]/.test(line)) return '; text, sizes and durations need quotes, as in max_size = "10GB"'
-  return ''
+  return line.includes('=') ? '' : '; the file must be TOML, with lines such as zone = "eu-1"'
 }

@@ -1,9 +1,10 @@
-import { dirname, join, relative } from 'node:path'
+import { dirname, join } from 'node:path'
 import { BcastdError } from '../content/errors.ts'
 import { DEFAULT_PIECE_SIZE, MIB } from '../content/limits.ts'
 import { environmentLayer, fileLayer, givenLayer } from './layers.ts'
 import {
   absolutePath,
+  contains,
   controlSocket,
   defaultSecretFile,
   type Environment,
@@ -62,8 +63,6 @@ export function loadSettings(given: SettingsInput = {}, env: Environment = proce
   if (problem) throw new BcastdError('usage', problem)
   return settings
 }
-
-const contains = (directory: string, path: string): boolean => relative(directory, path).split('/')[0] !== '..'
 
 /** What a group may enter, or a container mounts, must not lead to the node's identity or the secret. */
 function sharingProblem({ home, secretFile, store, socket }: Settings): string | undefined {

@@ -1,6 +1,6 @@
 // Every command loads this file, so it stays clear of the settings parser.
 import { lstatSync, mkdirSync } from 'node:fs'
-import { homedir, userInfo } from 'node:os'
+import { homedir } from 'node:os'
 import { isAbsolute, join, resolve } from 'node:path'
 import { BcastdError } from '../content/errors.ts'
 
@@ -15,6 +15,10 @@ const userHome = (env: Environment): string => env.HOME || homedir()
 export function absolutePath(path: string, base: string, env: Environment): string {
   return resolve(base, /^~(\/|$)/.test(path) ? join(userHome(env), path.slice(1)) : path)
 }
+
+/** For absolute paths with no `.` or `..` in them. */
+export const contains = (directory: string, path: string): boolean =>
+  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`)
 
 function xdgDirectory(variable: string, fallback: string, env: Environment): string {
   const chosen = env[variable]
@@ -40,7 +44,7 @@ export function controlSocket(home: string): string {
 
 /** Not under TMPDIR, which may itself be deep, and may differ between the daemon and its clients. */
 function shortPrivateDirectory(): string {
-  const uid = process.getuid?.() ?? userInfo().uid
+  const uid = process.getuid!()
   const directory = `/tmp/bcastd-${uid}`
   mkdirSync(directory, { recursive: true, mode: 0o700 })
   const found = lstatSync(directory)

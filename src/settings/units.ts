@@ -1,4 +1,4 @@
-import { BcastdError } from '../content/errors.ts'
+import { refusal } from './refusal.ts'
 
 const NUMBER = String.raw`\d+(?:_\d+)*(?:\.\d+)?|\.\d+`
 const AMOUNT = new RegExp(String.raw`^(${NUMBER})\s*(?:([kmgtp])(i)?)?(b|bytes?|bits?)?$`, 'i')
@@ -18,7 +18,7 @@ const numberFrom = (digits: string): number => Number(digits.replaceAll('_', '')
 
 function refuse(typed: string | number, what: string, examples: string): never {
   const comma = /\d,\d/.test(String(typed)) ? ', with no comma' : ''
-  throw new BcastdError('usage', `${JSON.stringify(String(typed))} is not ${what}: write it like ${examples}${comma}`)
+  throw refusal(String(typed), `is not ${what}: write it like ${examples}${comma}`)
 }
 
 /** `4MB` is decimal and `4MiB` is binary. A bare `4m` is binary too, as in Spark and Docker. */

@@ -1,13 +1,11 @@
 // Readers for single settings. Each takes the value as a file has it and as a variable spells it.
 import { readFileSync } from 'node:fs'
-import { BcastdError } from '../content/errors.ts'
 import { BLOCK_SIZE, MAX_PIECE_SIZE } from '../content/limits.ts'
 import { parseEndpoint } from './address.ts'
+import { refusal } from './refusal.ts'
 import { parseDuration, parseSize } from './units.ts'
 
 const UNLIMITED = /^(unlimited|none|off|infinity)$/i
-
-const refusal = (text: string, problem: string) => new BcastdError('usage', `${JSON.stringify(text)} ${problem}`)
 
 export const splitList = (text: string): string[] => text.split(/[\s,]+/).filter(Boolean)
 

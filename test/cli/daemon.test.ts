@@ -57,7 +57,7 @@ test('a node with the wrong secret learns nothing, and is told why', async () =>
   expect(refused).toMatchObject({ code: 5, stdout: '', stderr: expect.stringMatching(/bcastd secret.*keeps trying/) })
   expect(await outsider.json('status')).toMatchObject({ ready: false, peers: 0 })
   expect((await outsider.run('get', name)).code).toBe(5)
-  expect((await outsider.run('ls')).stdout).toBe('')
+  expect(await outsider.run('ls')).toMatchObject({ stdout: '', stderr: expect.stringContaining('has not joined') })
 })
 
 test('a joiner with no secret is told how to carry one over, and makes none', async () => {
@@ -68,6 +68,16 @@ test('a joiner with no secret is told how to carry one over, and makes none', as
     stderr: expect.stringContaining('bcastd secret'),
   })
   expect(existsSync(join(cluster.dir, 'xdg-config'))).toBe(false)
+})
+
+test('a member that is restarted without its secret does not found a cluster of its own', async () => {
+  await using cluster = await startCluster(2)
+  const [, member] = cluster.nodes
+  await member.stop()
+  await using _ = stopAfterwards(member)
+  Object.assign(member.env, { BCASTD_SECRET: '', BCASTD_BOOTSTRAP: '' })
+  const refused = { code: 2, stderr: expect.stringContaining('bcastd secret') }
+  expect(await member.run('start', '--detach')).toMatchObject(refused)
 })
 
 test('a home too deep for a socket address works', async () => {

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { VERSION } from '../../src/content/version.ts'
 import { startCluster } from '../support/cluster.ts'
+import { spawnCommand } from '../support/command.ts'
 
 const ONE_LINE = /^bcastd: .+\n$/
 
@@ -15,6 +16,7 @@ describe('with no daemon', () => {
     ['push a --min-ready 95', 2, 'such as 95%'],
     ['push a --to gpu', 2, 'KEY=VALUE'],
     ['tag a b --rollback', 2, 'not both'],
+    ['tag broadcast_1 prod', 2, 'give the tag first'],
     ['start --bootstrap 127.0.0.1', 2, 'write HOST:PORT'],
     ['start --detach --config missing.toml', 2, 'cannot read the settings file'],
     ['start --bootstrap=', 2, 'It is empty'],
@@ -65,5 +67,8 @@ test('with a daemon, each mistake has its own exit code and uses up no name', as
   ] as const) {
     expect(await node.run(...line.split(' ')), line).toMatchObject({ code, stderr: expect.stringMatching(ONE_LINE) })
   }
+  const wrapper = ['sh', '-c', 'exec "$@" < .', 'sh']
+  const fromDirectory = spawnCommand(['publish', '-'], { cwd: node.dir, env: node.env, wrapper })
+  expect(await fromDirectory.finished).toMatchObject({ code: 7, stderr: expect.stringMatching(ONE_LINE) })
   expect((await node.publish('first')).name).toBe('broadcast_0')
 })

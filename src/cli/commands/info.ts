@@ -1,13 +1,14 @@
 import type { Info } from '../../api/types.ts'
+import { showSize } from '../../content/sizes.ts'
 import { REF_HELP } from '../arguments.ts'
 import type { Context } from '../context.ts'
 import { type Column, facts, table } from '../terminal/table.ts'
-import { heldShare, size } from '../terminal/text.ts'
+import { heldShare } from '../terminal/text.ts'
 
 type File = Info['files'][number]
 
 const COLUMNS: Column<File>[] = [
-  { title: 'SIZE', cell: (file) => (file.type === 'file' ? size(file.size) : ''), align: 'right' },
+  { title: 'SIZE', cell: (file) => (file.type === 'file' ? showSize(file.size) : ''), align: 'right' },
   { title: 'PATH', cell: (file) => file.path + markOf(file) },
 ]
 
@@ -37,8 +38,8 @@ function describe(info: Info): string[] {
     digest: info.digest,
     kind: info.encoding ? `${info.kind} (${info.encoding})` : info.kind,
     file: info.filename,
-    size: `${size(info.size)} (${info.size} bytes)`,
-    pieces: `${info.pieces} of up to ${size(info.pieceSize)}`,
+    size: `${showSize(info.size)} (${info.size} bytes)`,
+    pieces: `${info.pieces} of up to ${showSize(info.pieceSize)}`,
     publisher: info.publisher,
     published: info.publishedAt,
     tags: info.tags.join(', '),

@@ -1,12 +1,13 @@
 import type { Listed } from '../../api/types.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
-import { heldShare, shortDigest, size } from '../terminal/text.ts'
+import { heldShare, shortDigest } from '../terminal/text.ts'
 
 const COLUMNS: Column<Listed>[] = [
   { title: 'NAME', cell: (broadcast) => broadcast.name },
   { title: 'DIGEST', cell: (broadcast) => shortDigest(broadcast.digest), spare: 3 },
-  { title: 'SIZE', cell: (broadcast) => size(broadcast.size), align: 'right' },
+  { title: 'SIZE', cell: (broadcast) => showSize(broadcast.size), align: 'right' },
   { title: 'HELD', cell: heldShare, align: 'right' },
   { title: 'PINS', cell: (broadcast) => broadcast.pins.join(','), spare: 2 },
   { title: 'TAGS', cell: (broadcast) => broadcast.tags.join(',') },
@@ -20,8 +21,14 @@ export function addLs(context: Context): void {
       examples: ['bcastd ls', "bcastd ls --json | jq -r '.[] | select(.held) | .name'"],
     })
     .action(async () => {
+      const { output, signal } = context
       const cluster = await context.connect()
-      const broadcasts = await cluster.list({ signal: context.signal })
-      context.output.list(broadcasts, COLUMNS, 'no broadcasts: make one with "bcastd publish PATH"')
+      const [broadcasts, { waitingFor }] = await Promise.all([cluster.list({ signal }), cluster.status({ signal })])
+      output.list(
+        broadcasts,
+        COLUMNS,
+        waitingFor ? 'no broadcasts known' : 'no broadcasts: make one with "bcastd publish PATH"',
+      )
+      if (waitingFor) output.notice(`this node has not joined its cluster, which may have more: ${waitingFor}`)
     })
 }

@@ -1,15 +1,16 @@
 import type { PeerSummary } from '../../api/types.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
-import { pairs, shortPeer, size, withoutPeerId } from '../terminal/text.ts'
+import { pairs, shortPeer, withoutPeerId } from '../terminal/text.ts'
 
 const COLUMNS: Column<PeerSummary>[] = [
   { title: 'PEER', cell: ({ peerId }) => (process.stdout.isTTY ? shortPeer(peerId) : peerId) },
   { title: 'ADDRESS', cell: ({ addresses }) => withoutPeerId(addresses[0] ?? '') },
   { title: 'VERSION', cell: ({ version }) => version },
   { title: 'CARRIER', cell: ({ carrier }) => carrier },
-  { title: 'SENT', cell: ({ sentBytes }) => size(sentBytes), align: 'right', spare: 1 },
-  { title: 'RECEIVED', cell: ({ receivedBytes }) => size(receivedBytes), align: 'right', spare: 1 },
+  { title: 'SENT', cell: ({ sentBytes }) => showSize(sentBytes), align: 'right', spare: 1 },
+  { title: 'RECEIVED', cell: ({ receivedBytes }) => showSize(receivedBytes), align: 'right', spare: 1 },
   { title: 'ZONE', cell: ({ zone }) => zone, spare: 2 },
   { title: 'LABELS', cell: ({ labels }) => pairs(labels), spare: 3 },
 ]

@@ -39,7 +39,8 @@ async function publish(context: Context, path: string, { push, bootstrap, ...opt
   const cluster = await context.connect({ bootstrap })
   const draw = await output.progress('publishing')
   const began = performance.now()
-  const published = await cluster.publish(path === '-' ? process.stdin : path, {
+  const published = await cluster.publish(path === '-' ? '/dev/stdin' : path, {
+    ...(path === '-' && { filename: 'data' }),
     ...options,
     signal,
     onProgress: ({ copiedBytes, totalBytes }) =>

@@ -1,15 +1,15 @@
 import type { Status } from '../../api/types.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { Context } from '../context.ts'
-import { promptly } from '../promptly.ts'
 import { facts } from '../terminal/table.ts'
-import { count, pairs, size } from '../terminal/text.ts'
+import { count, pairs } from '../terminal/text.ts'
 
 export function addStatus(context: Context): void {
   context
     .command('status', "show the daemon's state", { examples: ['bcastd status', 'bcastd status --json | jq .ready'] })
     .action(async () => {
       const cluster = await context.connect()
-      const status = await promptly(() => cluster.status({ signal: context.signal }))
+      const status = await cluster.status({ signal: context.signal })
       context.output.result(status, () => describe(status))
     })
 }
@@ -22,8 +22,8 @@ const describe = (status: Status): string[] =>
     peers: status.peers,
     zone: status.zone,
     labels: pairs(status.labels),
-    store: size(status.storeBytes),
-    traffic: `${size(status.sentBytes)} sent, ${size(status.receivedBytes)} received`,
+    store: showSize(status.storeBytes),
+    traffic: `${showSize(status.sentBytes)} sent, ${showSize(status.receivedBytes)} received`,
     announcing: status.unannounced > 0 ? count(status.unannounced, 'record') : undefined,
     version: status.version,
     pid: status.pid,

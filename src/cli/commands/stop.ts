@@ -13,8 +13,8 @@ export function addStop(context: Context): void {
     })
     .action(async () => {
       const cluster = await context.connect()
+      await cluster.stop({ signal: context.signal })
       await promptly(async () => {
-        await cluster.stop({ signal: context.signal })
         while (await isListening(context)) await sleep(POLL_MS, undefined, { signal: context.signal })
       })
       context.output.result({ stopped: true }, () => [])

@@ -1,6 +1,6 @@
 import type { TagMove } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
-import { checkTag } from '../../content/reference.ts'
+import { checkTag, isTag } from '../../content/reference.ts'
 import { REF_HELP } from '../arguments.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
@@ -24,6 +24,12 @@ export function addTag(context: Context): void {
     .action(async (tag: string, ref: string | undefined, { rollback }: { rollback?: boolean }) => {
       const { output, signal } = context
       if (rollback && ref !== undefined) throw new BcastdError('usage', 'give a broadcast or --rollback, not both')
+      if (ref !== undefined && !isTag(tag) && isTag(ref)) {
+        throw new BcastdError(
+          'usage',
+          `${JSON.stringify(tag)} cannot be a tag: give the tag first, and then the broadcast`,
+        )
+      }
       checkTag(tag)
       const cluster = await context.connect()
       if (!rollback && ref === undefined) {

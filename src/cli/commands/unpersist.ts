@@ -2,6 +2,9 @@ import { REF_HELP } from '../arguments.ts'
 import type { Context } from '../context.ts'
 import { count } from '../terminal/text.ts'
 
+const NOTHING_DROPPED =
+  'found no unpinned copy: "bcastd ls" shows the pins, and "bcastd destroy" removes pinned ones too'
+
 export function addUnpersist(context: Context): void {
   context
     .command('unpersist <ref>', "drop this node's copy of a broadcast", {
@@ -14,5 +17,6 @@ export function addUnpersist(context: Context): void {
       const cluster = await context.connect()
       const result = await cluster.unpersist(ref, { ...flags, signal: context.signal })
       context.output.result(result, () => [`${result.name}: dropped from ${count(result.dropped, 'node')}`])
+      if (result.dropped === 0 && !context.output.json) context.output.notice(NOTHING_DROPPED)
     })
 }

@@ -1,8 +1,8 @@
 import type { Verified } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
-import { size } from '../terminal/text.ts'
 
 const isBroken = ({ damaged, repaired, error }: Verified): boolean =>
   error !== null || (damaged.length > 0 && !repaired)
@@ -14,7 +14,7 @@ function stateOf(result: Verified): string {
 
 const COLUMNS: Column<Verified>[] = [
   { title: 'NAME', cell: ({ name }) => name },
-  { title: 'CHECKED', cell: ({ checkedBytes }) => size(checkedBytes), align: 'right' },
+  { title: 'CHECKED', cell: ({ checkedBytes }) => showSize(checkedBytes), align: 'right' },
   { title: 'STATE', cell: stateOf, colour: (result) => (isBroken(result) ? 'red' : 'green') },
   { title: 'PIECES', cell: ({ damaged }) => damaged.join(' ') },
 ]

@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process'
 import { closeSync, mkdirSync, openSync } from 'node:fs'
 import { join } from 'node:path'
+import { errorOf } from '../../api/failure.ts'
 import type { Failure, Status } from '../../api/types.ts'
 import { connect } from '../../client/connect.ts'
 import { BcastdError, errnoOf } from '../../content/errors.ts'
@@ -59,9 +60,7 @@ function openLog(home: string, logFile: string): number {
 function started(daemon: ChildProcess, logFile: string): Promise<void> {
   return new Promise((resolve, reject) => {
     daemon.once('error', reject)
-    daemon.once('message', (report: Report) =>
-      'error' in report ? reject(new BcastdError(report.error.code, report.error.message)) : resolve(),
-    )
+    daemon.once('message', (report: Report) => ('error' in report ? reject(errorOf(report)) : resolve()))
     daemon.once('close', (code, signal) =>
       reject(
         new BcastdError('failed', `the daemon ended while starting (${signal ?? `exit ${code}`}): see ${logFile}`),

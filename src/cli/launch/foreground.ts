@@ -1,7 +1,7 @@
+import { failureOf } from '../../api/failure.ts'
 import { connect } from '../../client/connect.ts'
 import { loadSettings, type SettingsInput } from '../../settings/load.ts'
 import type { Context } from '../context.ts'
-import { failureOf } from '../output.ts'
 import type { Report } from './detached.ts'
 import { howToJoin } from './how-to-join.ts'
 
@@ -24,7 +24,7 @@ export async function runInForeground({ output, signal }: Context, given: Settin
       },
     })
   } catch (error) {
-    await tellLauncher({ error: failureOf(error) })
+    await tellLauncher(failureOf(error))
     throw error
   }
 }

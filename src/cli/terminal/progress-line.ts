@@ -1,7 +1,8 @@
 import prettyMs from 'pretty-ms'
 import type { Progress } from '../../api/types.ts'
 import { printable } from '../../content/printable.ts'
-import { bar, count, percent, rate, size } from './text.ts'
+import { showSize } from '../../content/sizes.ts'
+import { bar, count, percent, rate } from './text.ts'
 
 const MIN_BAR = 10
 const MAX_BAR = 40
@@ -15,13 +16,13 @@ export function progressLine(label: string, progress: Measured, columns: number)
   const { heldBytes, totalBytes, bytesPerSecond, sources } = progress
   const room = columns - 1
   const name = printable(label).slice(0, MAX_LABEL)
-  if (!totalBytes) return `${name}  ${size(heldBytes)}  ${rate(bytesPerSecond)}`.slice(0, room)
+  if (!totalBytes) return `${name}  ${showSize(heldBytes)}  ${rate(bytesPerSecond)}`.slice(0, room)
 
   const share = heldBytes / totalBytes
   const seconds = Math.ceil((totalBytes - heldBytes) / bytesPerSecond)
   // Padded to their usual widest, so that the bar keeps its length from one frame to the next.
   const done = percent(share).padStart(4)
-  const amount = `${size(heldBytes).padStart(8)} / ${size(totalBytes)}`
+  const amount = `${showSize(heldBytes).padStart(8)} / ${showSize(totalBytes)}`
   const speed = rate(bytesPerSecond).padStart(10)
   const left = (Number.isFinite(seconds) ? `${prettyMs(seconds * 1000, { unitCount: 2 })} left` : '').padStart(12)
   const from = sources === undefined ? '' : count(sources, 'source').padEnd(9)

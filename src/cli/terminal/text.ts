@@ -1,17 +1,18 @@
-import prettyBytes from 'pretty-bytes'
+import { styleText } from 'node:util'
 import type { Listed } from '../../api/types.ts'
+import { showSize } from '../../content/sizes.ts'
 
-const COLOURS = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 }
-export type Colour = keyof typeof COLOURS
+export type Colour = 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
 
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY && process.env.TERM !== 'dumb'
 
 export function paint(text: string, colour: Colour | undefined, stream: NodeJS.WriteStream): string {
-  return colour && isTerminal(stream) && !process.env.NO_COLOR ? `\u001B[${COLOURS[colour]}m${text}\u001B[0m` : text
+  return colour && isTerminal(stream) && !process.env.NO_COLOR
+    ? styleText(colour, text, { validateStream: false })
+    : text
 }
 
-export const size = (bytes: number): string => prettyBytes(Math.round(bytes), { binary: true })
-export const rate = (bytesPerSecond: number): string => `${size(bytesPerSecond)}/s`
+export const rate = (bytesPerSecond: number): string => `${showSize(bytesPerSecond)}/s`
 export const count = (amount: number, noun: string): string => `${amount} ${noun}${amount === 1 ? '' : 's'}`
 export const pairs = (labels: Record<string, string>): string =>
   Object.entries(labels)

@@ -1,6 +1,7 @@
 // What to make of a symbolic link. All paths on disk here are real: they lead through no links.
 import { dirname, relative } from 'node:path/posix'
 import { parentOf, type RawPath } from '../../content/raw-path.ts'
+import { contains } from '../../settings/paths.ts'
 import { below } from '../disk.ts'
 
 /** A directory on disk and its place in the tree: the root, or what a dereferenced link led to. */
@@ -20,9 +21,6 @@ export interface Link {
   /** Where it ends up, after every link on the way. */
   leadsTo: RawPath
 }
-
-const contains = (directory: RawPath, path: RawPath): boolean =>
-  path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`)
 
 function* enclosing(innermost: Graft): Generator<Graft> {
   for (let graft: Graft | undefined = innermost; graft; graft = graft.outer) yield graft

@@ -2,7 +2,7 @@ import { type BigIntStats, existsSync, readdirSync, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { fsPath, type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { absolutePath, defaultSecretFile, findHome } from '../../settings/paths.ts'
-import { below } from '../disk.ts'
+import { attempt, below } from '../disk.ts'
 
 const identityOf = ({ dev, ino }: BigIntStats): string => `${dev}:${ino}`
 
@@ -46,18 +46,7 @@ const isStoredData = (path: RawPath): boolean =>
   basename(path) === 'data' && existsSync(fsPath(dirname(path), 'manifest'))
 
 /** What this user cannot reach, this user cannot publish either. */
-function statIfThere(path: RawPath): BigIntStats | undefined {
-  try {
-    return statSync(rawToBytes(path), { bigint: true })
-  } catch {
-    return undefined
-  }
-}
+const statIfThere = (path: RawPath): BigIntStats | undefined =>
+  attempt(() => statSync(rawToBytes(path), { bigint: true }))
 
-function namesIfReadable(path: RawPath): RawPath[] {
-  try {
-    return readdirSync(rawToBytes(path), 'latin1')
-  } catch {
-    return []
-  }
-}
+const namesIfReadable = (path: RawPath): RawPath[] => attempt(() => readdirSync(rawToBytes(path), 'latin1')) ?? []

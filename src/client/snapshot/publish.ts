@@ -1,7 +1,8 @@
-import { constants, openSync, statSync } from 'node:fs'
+import { constants, createReadStream, fstatSync, openSync, statSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { basename } from 'node:path'
-import type { DraftOpened, Resolved, Status } from '../../api/types.ts'
+import type { Readable } from 'node:stream'
+import type { DraftOpened, DraftRequest, Resolved, Status } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { isPlainName, rawFromText } from '../../content/raw-path.ts'
 import { publishSettings } from '../calls.ts'
@@ -35,14 +36,21 @@ export async function publish(
 }
 
 /** Read as a socket, so that a silent writer ties up no thread and the wait can be aborted. */
-function openPipe(path: string): Socket | undefined {
-  if (path === '/dev/stdin') return process.stdin
+function openPipe(path: string): Readable | undefined {
+  if (path === '/dev/stdin') return standardInput()
   try {
     if (!statSync(path).isFIFO()) return undefined
     return new Socket({ fd: openSync(path, constants.O_RDONLY | constants.O_NONBLOCK), writable: false })
   } catch (error) {
     throw pathError(error, 'read', rawFromText(path))
   }
+}
+
+/** Where it is a directory or a disk, `process.stdin` would be empty without a word. */
+function standardInput(): Readable {
+  const found = fstatSync(0)
+  if (found.isDirectory()) throw new BcastdError('path', 'standard input is a directory: publish it by its path')
+  return found.isBlockDevice() ? createReadStream('', { fd: 0, autoClose: false }) : process.stdin
 }
 
 async function publishBytes(connection: Connection, source: Bytes, options: PublishOptions): Promise<Resolved> {
@@ -75,7 +83,7 @@ async function publishPath(connection: Connection, path: string, options: Publis
   const drafts = connection.events<DraftOpened>({
     method: 'POST',
     path: ['drafts'],
-    json: { ...settings, size: source.size },
+    json: { ...settings, size: source.size } satisfies DraftRequest,
     signal,
   })
   try {

@@ -4,14 +4,14 @@ import { BcastdError, type ErrorCode } from '../../content/errors.ts'
 import type { Destination, Run } from './copy-run.ts'
 
 /** An error loses its class and its fields between threads, so it travels as these. */
-interface Failure {
+interface Thrown {
   explained: boolean
   message: string
   code?: string
   errno?: number
 }
 
-export type Reply = { hashes: Uint8Array } | { failure: Failure }
+export type Reply = { hashes: Uint8Array } | { failure: Thrown }
 
 /** A `RunCopier` on a thread of its own. It takes several runs at once, and answers them in order. */
 export class WorkerCopier {
@@ -42,5 +42,5 @@ export class WorkerCopier {
   }
 }
 
-const revive = ({ explained, message, code, errno }: Failure): Error =>
+const revive = ({ explained, message, code, errno }: Thrown): Error =>
   explained ? new BcastdError(code as ErrorCode, message) : Object.assign(new Error(message), { code, errno })

@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache'
+import { until } from '../../content/waiting.ts'
 
 /** Roughly what an entry costs beyond its bytes, so that tiny values are bounded too. */
 const ENTRY_OVERHEAD = 512
@@ -39,7 +40,7 @@ export class LoadingCache {
     const load = this.#loads.get(key) ?? this.#begin(key, size, fetch)
     load.waiting++
     try {
-      return (await orAborted(load.result, signal)) as Value
+      return (await (signal ? until(load.result, signal) : load.result)) as Value
     } finally {
       if (--load.waiting === 0) load.cancel.abort()
     }
@@ -59,12 +60,4 @@ export class LoadingCache {
     this.#loads.set(key, load)
     return load
   }
-}
-
-function orAborted<Value>(promise: Promise<Value>, signal?: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal?.reason)
-    signal?.addEventListener('abort', abort)
-    void promise.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort))
-  })
 }

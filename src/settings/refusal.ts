@@ -1,0 +1,5 @@
+import { BcastdError } from '../content/errors.ts'
+
+/** Says what is wrong with something that the user typed. */
+export const refusal = (typed: string, problem: string): BcastdError =>
+  new BcastdError('usage', `${JSON.stringify(typed)} ${problem}`)
