@@ -23,6 +23,11 @@ import type { CatalogState } from './state.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
+/**
+ * No tombstone can be forgotten, since a node that was down for any length of time may come back with the name. Every
+ * node holds every record in memory, so without a limit all would run out of it at once, and none could start again.
+ */
+export const MAX_RECORDS = 1_000_000
 
 /** Runs once a broadcast has its number, for what must be on disk before its name is. */
 export type BeforeNaming = (broadcast: { name: string; digest: string }) => Promise<void>
@@ -58,6 +63,7 @@ export class Author {
   }
 
   checkRoom(): void {
+    this.#checkRecordCount()
     if (this.#state.liveCount < MAX_LIVE_BROADCASTS) return
     const limit = MAX_LIVE_BROADCASTS.toLocaleString('en')
     throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
@@ -100,6 +106,13 @@ export class Author {
     if (this.#state.live(target)) await this.#commit({ type: 'destruction', number, digest }, signal)
   }
 
+  /** A tombstone takes the place of its name, so destroying needs no room. Nor is a rollback ever refused. */
+  #checkRecordCount(): void {
+    if (this.#state.recordCount < MAX_RECORDS) return
+    const limit = `${MAX_RECORDS.toLocaleString('en')} names and tag moves, counting destroyed names`
+    throw new BcastdError('refused', `the cluster has its limit of ${limit}: publish to a new cluster, with new homes`)
+  }
+
   async #refuseIfTagged(target: Target, signal: AbortSignal): Promise<void> {
     // A tag may have moved away a moment ago.
     await Promise.all(this.#state.headsAt(target).map(({ tag }) => this.#refreshTag(tag, signal)))
@@ -110,6 +123,7 @@ export class Author {
   }
 
   #move(tag: string, target: Target, { rollback, signal }: { rollback: boolean; signal: AbortSignal }): Promise<void> {
+    if (!rollback) this.#checkRecordCount()
     const sequence = (this.#state.head(tag)?.sequence ?? 0) + 1
     return this.#commit({ type: 'move', number: target.number, digest: target.digest, tag, sequence, rollback }, signal)
   }

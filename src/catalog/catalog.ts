@@ -93,7 +93,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#ready || this.#network.isFounder
   }
 
-  /** Throws if the cluster has all the live broadcasts that it may, so that a publisher need not copy its bytes first. */
+  /** Throws if the cluster has all the broadcasts that it may, so that a publisher need not copy its bytes first. */
   checkRoom(): void {
     this.#author.checkRoom()
   }

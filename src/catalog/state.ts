@@ -35,6 +35,10 @@ export class CatalogState {
     return this.#numbers.next
   }
 
+  get recordCount(): number {
+    return this.#records.size
+  }
+
   get liveCount(): number {
     return this.#live.size
   }

@@ -1,6 +1,8 @@
 import { afterEach, expect, test, vi } from 'vitest'
+import { MAX_RECORDS } from '../../src/catalog/author.ts'
 import { RecordBody } from '../../src/catalog/record.generated.ts'
 import { openShelf } from '../../src/catalog/shelf.ts'
+import { CatalogState } from '../../src/catalog/state.ts'
 import { fromHex, sha256 } from '../../src/content/hash.ts'
 import { MAX_LIVE_BROADCASTS } from '../../src/content/limits.ts'
 import { scratch } from '../support/samples.ts'
@@ -116,4 +118,19 @@ test('a full cluster refuses to publish until something is destroyed', async () 
   await expect(member.publish('one too many')).rejects.toMatchObject(failure('refused', '100,000'))
   await member.catalog.destroy(await member.resolve('broadcast_5'), { signal })
   expect(await member.publish('fits')).toMatchObject({ number: MAX_LIVE_BROADCASTS })
+})
+
+test('a catalog at its limit of records takes no more names or moves, but still rolls back and destroys', async () => {
+  await using members = await startMembers(1)
+  const [member] = members.all
+  const versions = [await member.publish(0), await member.publish(1)]
+  for (const version of versions) await member.catalog.moveTag('prod', version, signal)
+  vi.spyOn(CatalogState.prototype, 'recordCount', 'get').mockReturnValue(MAX_RECORDS)
+
+  const refusal = failure('refused', '1,000,000 names and tag moves')
+  await expect(member.publish(2)).rejects.toMatchObject(refusal)
+  await expect(member.catalog.moveTag('test', versions[1], signal)).rejects.toMatchObject(refusal)
+  expect(await member.catalog.rollback('prod', signal)).toEqual(versions[0])
+  await member.catalog.destroy(versions[1], { signal })
+  expect(member.names()).toEqual([versions[0].name])
 })
