@@ -1,9 +1,10 @@
 // Times each feature on real daemons over loopback. Usage: npm run bench [-- NAME...]. Run nothing else meanwhile.
 import * as files from './files.ts'
 import * as fleet from './fleet.ts'
+import * as growth from './growth.ts'
 import * as values from './values.ts'
 
-const benchmarks = { ...files, ...values, ...fleet }
+const benchmarks = { ...files, ...values, ...fleet, ...growth }
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(benchmarks)
 const unknown = chosen.find((name) => !Object.hasOwn(benchmarks, name))
 if (unknown) {
