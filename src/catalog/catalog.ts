@@ -13,7 +13,7 @@ import { Grants } from './grants.ts'
 import { Inquiries } from './inquiries.ts'
 import { Keepers } from './keepers.ts'
 import { Ledger } from './ledger.ts'
-import { destroyedError } from './lookup.ts'
+import { destroyedError, unknownTagError } from './lookup.ts'
 import type { Network } from './network.ts'
 import { Numbering } from './numbering.ts'
 import { Reconciler } from './reconciler.ts'
@@ -117,11 +117,11 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#run(signal, (running) => this.#author.rollback(tag, running))
   }
 
-  /** Asks the tag's keepers. If they cannot be reached, it fails only for a tag that this node has never heard of. */
+  /** Asks the tag's keepers. Even if they cannot be reached, it fails only for a tag that has no move here. */
   async refreshTag(tag: string, signal: AbortSignal): Promise<void> {
     const reference = { type: 'tag', tag: checkTag(tag) } as const
     const answered = await this.#run(signal, (running) => this.#resolver.refresh(reference, running))
-    if (!answered && !this.#state.head(tag)) throw this.#keepers.unreachable()
+    if (!this.#state.head(tag)) throw answered ? unknownTagError(tag) : this.#keepers.unreachable()
   }
 
   /** Does nothing if it is destroyed already. */

@@ -37,11 +37,8 @@ export class Gossip {
     this.#deps = deps
     deps.calls.serve(TELL, (news, from) => this.#hear(news, from).then(() => ({})))
     deps.ledger.on('change', (changes, from) => {
-      if (from !== undefined)
-        this.#relay(
-          changes.map(({ added }) => added),
-          from,
-        )
+      const records = changes.map(({ added }) => added)
+      if (from !== undefined) this.#relay(records, from)
     })
   }
 

@@ -115,15 +115,13 @@ export class Reconciler {
   async *#lacking(peer: string, first: Differences): AsyncGenerator<string[]> {
     const { ledger } = this.#deps
     const unexplored: Branch[] = []
-    for (
-      let found = first;
-      ;
-      found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))
-    ) {
+    let found = first
+    for (;;) {
       const ids = ledger.lacking(found.ids)
       while (ids.length > 0) yield ids.splice(0, PAGE)
       unexplored.push(...found.branches)
       if (unexplored.length === 0) return
+      found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))
     }
   }
 

@@ -19,6 +19,5 @@ export const STATUSES = {
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof BcastdError) return { error: { code: error.code, message: error.message } }
-  const isFull = isOutOfSpace(error)
-  return { error: { code: isFull ? 'no-space' : 'failed', message: messageOf(error) } }
+  return { error: { code: isOutOfSpace(error) ? 'no-space' : 'failed', message: messageOf(error) } }
 }

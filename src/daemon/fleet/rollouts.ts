@@ -9,7 +9,7 @@ import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 import type { Following } from './following.ts'
 import { cellsOf, MAX_CELLS } from './piece-cells.ts'
-import { nameNodes, type Standing, Watch } from './watch.ts'
+import { nameNodes, Watch } from './watch.ts'
 
 export const wireStanding = z.object({
   state: z.enum(['absent', 'partial', 'fetching', 'ready', 'failed']),
@@ -82,9 +82,7 @@ export class Rollouts {
     // The first survey may overtake the move of a tag that sets followers going, so it never has the last word.
     for (let first = true; ; first = false) {
       await catalog.resolve(refOf(broadcast), { signal })
-      watch.record(
-        await calls.survey<{ digest: string }, Standing | null>(ROLLOUT, { digest: broadcast.digest }, signal),
-      )
+      watch.record(await calls.survey(ROLLOUT, { digest: broadcast.digest }, signal))
       const { nodes } = watch
       for (const { peerId, state } of nodes) {
         if (state === 'fetching' || state === 'failed') trying.add(peerId)

@@ -2,7 +2,7 @@ import type { NodeProgress } from '../../api/types.ts'
 import { pause } from '../../content/waiting.ts'
 import type { Surveyed } from '../calls.ts'
 
-export type Standing = Omit<NodeProgress, 'peerId'>
+type Standing = Omit<NodeProgress, 'peerId'>
 
 const SILENT = { state: 'silent', bytesPerSecond: 0, error: 'it does not answer' } as const
 const MOST_NAMED = 10

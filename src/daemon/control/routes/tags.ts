@@ -1,17 +1,14 @@
 import type { TagMove } from '../../../api/types.ts'
-import { BcastdError } from '../../../content/errors.ts'
 import { checkTag } from '../../../content/reference.ts'
 import type { Services } from '../../services.ts'
 import { tagBody } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
 export function tagRoutes(router: Router, { catalog }: Services): void {
-  router.anyone('GET', '/v1/tags/:tag', async (exchange) => {
+  router.anyone('GET', '/v1/tags/:tag', async (exchange): Promise<TagMove[]> => {
     const tag = checkTag(exchange.param('tag'))
     await catalog.refreshTag(tag, exchange.signal)
-    const moves: TagMove[] = catalog.history(tag)
-    if (moves.length > 0) return moves
-    throw new BcastdError('unknown', `there is no tag ${tag}: "bcastd ls" shows the tags`)
+    return catalog.history(tag)
   })
 
   router.ownerOnly('PUT', '/v1/tags/:tag', async (exchange) => {
