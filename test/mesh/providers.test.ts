@@ -1,15 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { pino } from 'pino'
-import { expect, test, vi } from 'vitest'
-import { Roster } from '../../src/mesh/control/roster.ts'
-import { openDatastore } from '../../src/mesh/dht/datastore.ts'
-import { Kademlia } from '../../src/mesh/dht/kademlia.ts'
+import { expect, test } from 'vitest'
 import { RecordQueue } from '../../src/mesh/dht/record-queue.ts'
-import { newIdentity } from '../../src/mesh/identity.ts'
 import type { Mesh } from '../../src/mesh/mesh.ts'
-import { createLibp2pNode } from '../../src/mesh/transport/node.ts'
 import { startMeshes } from '../support/meshes.ts'
-import { scratch } from '../support/samples.ts'
 import { collect, hold, idsOf, patiently, signal } from './support.ts'
 
 const newIds = (count: number) => Array.from({ length: count }, () => randomBytes(32).toString('hex'))
@@ -36,21 +29,6 @@ test('lookups all succeed though there are more at once than Kademlia’s 32', a
   const visitor = await meshes.add({ temporary: true })
   await expect.poll(() => holders(visitor, ids[0]), patiently).toEqual([origin.id])
   expect(await Promise.all(ids.map((id) => holders(visitor, id)))).toEqual(ids.map(() => [origin.id]))
-})
-
-test('Kademlia looks for no peers of its own accord', async () => {
-  await using dir = await scratch()
-  const log = pino({ enabled: false })
-  const datastore = await openDatastore(dir.path, log)
-  const options = { secret: randomBytes(32), instance: '', temporary: false, recordLifetimeMs: 60_000 }
-  const privateKey = await newIdentity()
-  const node = await createLibp2pNode({ datastore, addresses: { announced: [] } }, { ...options, privateKey })
-  const search = vi.spyOn((node.services.dht as any).peerRouting, 'getClosestPeers')
-  new Kademlia({ node, roster: new Roster({ log }), log })
-  await node.start()
-  await node.stop()
-  await datastore.close()
-  expect(search).not.toHaveBeenCalled()
 })
 
 test('what a lone node holds is announced when it meets a peer, and outlives it', async () => {

@@ -20,7 +20,6 @@ interface Internals {
     remove(peer: PeerId): Promise<void>
     kb: { verify(contact: { peerId: PeerId }): Promise<boolean> }
   }
-  routingTableRefresh: { refreshTable(): void }
   providers: {
     addProvider(cid: CID, provider: PeerId): Promise<void>
     getProviders(cid: CID): Promise<PeerId[]>
@@ -46,13 +45,11 @@ export class Kademlia {
   constructor({ node, roster, log }: { node: Node; roster: Roster; log: Logger }) {
     this.#node = node
     this.#internals = node.services.dht as unknown as Internals
-    const { routingTable, routingTableRefresh, providers } = this.#internals
+    const { routingTable, providers } = this.#internals
     const report = (error: unknown) => log.debug({ err: error }, 'cannot update the routing table')
 
     // The table follows the roster. Left alone it dials every node it hears of, and keeps the dead.
     routingTable.kb.verify = async ({ peerId }) => roster.get(peerId.toString())?.peer.temporary === false
-    // No option stops this, and every five minutes it would dial its way to a random key in each bucket.
-    routingTableRefresh.refreshTable = () => {}
     roster.on('joined', (presence) => void this.#addToTable(presence).catch(report))
     roster.on('left', ({ session }) => void routingTable.remove(session.connection.remotePeer).catch(report))
 
