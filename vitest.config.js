@@ -1,6 +1,11 @@
 import { defineConfig } from 'vitest/config'
 
-const shared = { hookTimeout: 60_000, setupFiles: ['test/support/seed.ts'] }
+const shared = {
+  hookTimeout: 60_000,
+  // Long enough for a busy machine.
+  expect: { poll: { timeout: 30_000 } },
+  setupFiles: ['test/support/seed.ts'],
+}
 
 export default defineConfig({
   oxc: { target: 'node20' },

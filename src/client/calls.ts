@@ -11,6 +11,12 @@ export const millisecondsOf = (duration?: Duration): number | undefined =>
 
 /** An empty or dotted reference would change the route that it is put into, so it is refused here. */
 export function checkRef(ref: string): string {
+  if (typeof ref !== 'string') {
+    throw new BcastdError(
+      'usage',
+      'point at a broadcast with a string: a name, a digest, a tag, or the ref of a handle',
+    )
+  }
   parseReference(ref)
   return ref.trim()
 }

@@ -38,7 +38,7 @@ test('the JSON has the fields that scripts rely on', async () => {
   const status = { ready: true, addresses, peers: 1, sentBytes: bytes, receivedBytes: bytes, storeBytes: bytes }
   expect(await origin.json('status')).toMatchObject({ peerId: origin.peerId, ...status })
   await expect
-    .poll(() => receiver.json('where', `${name}_piece0`), { timeout: 30_000 })
+    .poll(() => receiver.json('where', `${name}_piece0`))
     .toContainEqual({ peerId: origin.peerId, addresses: expect.any(Array) })
   const arrived = expect.objectContaining({ peerId: receiver.peerId, state: 'ready', heldBytes: 1000, error: null })
   expect(await origin.json('push', name, '--to', 'role=gpu')).toEqual([arrived])
@@ -83,7 +83,7 @@ test('Ctrl-C in one of two gets leaves nothing behind, and the other finishes', 
   const dir = await writeTree(join(receiver.dir, 'two-gets'), {})
   const interrupted = receiver.spawn('get', name, '-o', join(dir, 'interrupted'))
   const patient = receiver.get(name, '-o', join(dir, 'patient'))
-  await expect.poll(() => readdir(dir), { timeout: 30_000 }).toHaveLength(2)
+  await expect.poll(() => readdir(dir)).toHaveLength(2)
 
   interrupted.kill('SIGINT')
   expect(await interrupted.finished).toMatchObject({ code: 130, stdout: '', stderr: '' })

@@ -66,7 +66,7 @@ describe.each([
     await created.destroy()
 
     const destroyed = { code: 'destroyed', message: expect.stringContaining(created.name) }
-    await expect.poll(() => handle.value().catch((error) => error), { timeout: 10_000 }).toMatchObject(destroyed)
+    await expect.poll(() => handle.value().catch((error) => error)).toMatchObject(destroyed)
     await expect(created.value()).rejects.toMatchObject(destroyed)
   })
 })
@@ -107,7 +107,7 @@ test('await using destroys only through the handle that created it', async () =>
 
 test('a ttl ends a broadcast', async () => {
   const handle = await publisher.broadcast('mortal', { ttl: '100ms' })
-  await expect.poll(() => handle.value().catch((error) => error.code), { timeout: 20_000 }).toBe('destroyed')
+  await expect.poll(() => handle.value().catch((error) => error.code)).toBe('destroyed')
 })
 
 test('a handle opened by a tag can be read once the tag exists, and then stays with that broadcast', async () => {
@@ -142,6 +142,12 @@ test('a handle takes its shared bytes along to another thread', async () => {
 
   expect([...bytes]).toEqual([9, 2])
   expect(Object.keys(JSON.parse(JSON.stringify(handle)))).toEqual(['name', 'digest'])
+})
+
+test('a handle in the place of a reference is a mistake that says so', async () => {
+  const handle = await publisher.broadcast('misplaced')
+  await expect(publisher.info(handle as never)).rejects.toMatchObject({ code: 'usage' })
+  expect(() => publisher.open(undefined as never)).toThrow('a name, a digest, a tag')
 })
 
 test('closing ends the calls under way and refuses later ones', async () => {

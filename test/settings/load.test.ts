@@ -86,6 +86,7 @@ test.for<[string | Buffer, string]>([
   ['[follow]\ntag = "a"', 'head each one [[follow]]'],
   ['[[follow]]\ntag = "broadcast_3"', 'cannot be a tag'],
   ['\n[store]\nmax_size = 10GB', 'need quotes'],
+  ['zone: a', 'must be TOML'],
   ['zone = “a”', 'curly quotes'],
   ['piece_size = "4MB"', 'piece_size: "4MB" is 4000000 bytes'],
   ['limit.upload = 0', 'write "unlimited"'],

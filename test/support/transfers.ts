@@ -1,4 +1,4 @@
-import { open, chmod, readdir } from 'node:fs/promises'
+import { chmod, open, readdir } from 'node:fs/promises'
 import { join } from 'node:path'
 import { expect } from 'vitest'
 import type { Resolved } from '../../src/api/types.ts'
@@ -11,8 +11,8 @@ export const PIECE = 256 * KIB
 /** For `startCluster`: a few megabytes then make many pieces. */
 export const SMALL_PIECES = { BCASTD_PIECE_SIZE: String(PIECE) }
 
-/** Polls often enough to catch a transfer part way, and long enough for a busy machine. */
-export const soon = <Value>(read: () => Value) => expect.poll(read, { timeout: 30_000, interval: 20 })
+/** Polls often enough to catch a transfer part way. */
+export const soon = <Value>(read: () => Value) => expect.poll(read, { interval: 20 })
 
 export const receivedBy = async (node: TestNode): Promise<number> => (await node.status()).receivedBytes
 

@@ -1,5 +1,5 @@
 import type { Resolved } from '../../api/types.ts'
-import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { errnoOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { checkRef } from '../calls.ts'
 import type { DestroyOptions, UnpersistOptions, WaitOptions } from '../options.ts'
@@ -39,10 +39,7 @@ export class Broadcast<Value = unknown> implements BroadcastData, AsyncDisposabl
   /** Use `cluster.broadcast` or `cluster.open`. */
   constructor(host: HandleHost, from: string | BroadcastData, created?: { value: Value }) {
     const data = typeof from === 'string' ? { name: from } : from
-    if (typeof data?.name !== 'string') {
-      throw new BcastdError('usage', 'open needs a name such as broadcast_3, a digest, a tag or a handle')
-    }
-    this.name = checkRef(data.name)
+    this.name = checkRef(data?.name)
     this.digest = data.digest
     this.shared = data.shared
     this.#host = host
