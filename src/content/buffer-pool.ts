@@ -27,7 +27,7 @@ export class BufferPool {
   }
 }
 
-/** A block in memory. Whoever holds it last gives `bytes` back to `blockPool`. */
+/** A block in memory. Whoever holds it last calls `release`. */
 export interface Block {
   bytes: Buffer
   /** The compressed form that it arrived in, kept so that it is passed on without being compressed again. */
@@ -35,3 +35,8 @@ export interface Block {
 }
 
 export const blockPool = new BufferPool(BLOCK_SIZE, 512)
+
+export function release({ bytes, packed }: Block): void {
+  blockPool.give(bytes)
+  if (packed) blockPool.give(packed)
+}

@@ -20,12 +20,12 @@ export class RangeSet implements Iterable<Range> {
   /** Strictly rising. Even places start a range and odd places end it. */
   #edges: number[] = []
 
-  constructor(ranges: Iterable<Range> = []) {
-    this.addAll(ranges)
+  constructor(ranges?: Iterable<Range>) {
+    if (ranges) for (const [start, end] of ranges) this.add(start, end)
   }
 
   static of(start: number, end: number): RangeSet {
-    return new RangeSet([[start, end]])
+    return new RangeSet().add(start, end)
   }
 
   /** The inverse of `edges`. Refuses a list that is not one. */
@@ -34,12 +34,12 @@ export class RangeSet implements Iterable<Range> {
       throw new RangeError('ranges must come in rising pairs')
     }
     const set = new RangeSet()
-    set.#edges = [...edges]
+    set.#edges = edges.slice()
     return set
   }
 
   get edges(): number[] {
-    return [...this.#edges]
+    return this.#edges.slice()
   }
 
   get isEmpty(): boolean {
@@ -51,7 +51,9 @@ export class RangeSet implements Iterable<Range> {
   }
 
   get size(): number {
-    return this.#edges.reduce((sum, edge, index) => (index % 2 === 0 ? sum - edge : sum + edge), 0)
+    let size = 0
+    for (let index = 0; index < this.#edges.length; index += 2) size += this.#edges[index + 1]! - this.#edges[index]!
+    return size
   }
 
   /** One past the greatest member, or 0. */
@@ -97,14 +99,12 @@ export class RangeSet implements Iterable<Range> {
     return this.#assign(start, end, false)
   }
 
-  addAll(ranges: Iterable<Range>): this {
-    for (const range of ranges) this.#assign(range[0], range[1], true)
-    return this
+  addAll(other: RangeSet): this {
+    return this.#assignAll(other, true)
   }
 
-  deleteAll(ranges: Iterable<Range>): this {
-    for (const range of ranges) this.#assign(range[0], range[1], false)
-    return this
+  deleteAll(other: RangeSet): this {
+    return this.#assignAll(other, false)
   }
 
   clone(): RangeSet {
@@ -113,13 +113,14 @@ export class RangeSet implements Iterable<Range> {
     return set
   }
 
-  minus(other: Iterable<Range>): RangeSet {
+  minus(other: RangeSet): RangeSet {
     return this.clone().deleteAll(other)
   }
 
   intersect(other: RangeSet): RangeSet {
     const shared = new RangeSet()
-    for (let run = this.firstShared(other); run; run = this.firstShared(other, run[1])) shared.#edges.push(...run)
+    for (let run = this.firstShared(other); run; run = this.firstShared(other, run[1]))
+      shared.#edges.push(run[0], run[1])
     return shared
   }
 
@@ -134,6 +135,12 @@ export class RangeSet implements Iterable<Range> {
     return ranges.values()
   }
 
+  #assignAll(other: RangeSet, member: boolean): this {
+    const edges = other === this ? other.edges : other.#edges
+    for (let index = 0; index < edges.length; index += 2) this.#assign(edges[index]!, edges[index + 1]!, member)
+    return this
+  }
+
   #assign(start: number, end: number, member: boolean): this {
     if (start >= end) return this
     const from = this.#edgesUpTo(start - 1)
@@ -141,8 +148,9 @@ export class RangeSet implements Iterable<Range> {
     const opens = (from % 2 === 1) !== member
     const closes = (to % 2 === 1) !== member
     if (opens && closes) this.#edges.splice(from, to - from, start, end)
-    else if (!opens && !closes) this.#edges.splice(from, to - from)
-    else if (to - from === 1) this.#edges[from] = opens ? start : end
+    else if (opens === closes) {
+      if (to > from) this.#edges.splice(from, to - from)
+    } else if (to - from === 1) this.#edges[from] = opens ? start : end
     else this.#edges.splice(from, to - from, opens ? start : end)
     return this
   }

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { type Block, blockPool } from '../content/buffer-pool.ts'
+import { type Block, release } from '../content/buffer-pool.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 
 /** The blocks that arrived last, which are the ones that neighbours are about to ask for. */
@@ -10,8 +10,8 @@ export class BlockCache {
     if (maxSize < 2 * BLOCK_SIZE) return
     this.#blocks = new LRUCache({
       maxSize,
-      sizeCalculation: ({ packed }) => BLOCK_SIZE + (packed?.length ?? 0),
-      dispose: ({ bytes }) => blockPool.give(bytes),
+      sizeCalculation: ({ packed }) => (packed ? 2 : 1) * BLOCK_SIZE,
+      dispose: release,
     })
   }
 
@@ -22,7 +22,7 @@ export class BlockCache {
 
   keep(key: number, block: Block): void {
     if (this.#blocks) this.#blocks.set(key, block)
-    else blockPool.give(block.bytes)
+    else release(block)
   }
 
   forget(key: number): void {

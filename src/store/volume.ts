@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import { type Block, blockPool } from '../content/buffer-pool.ts'
+import { type Block, blockPool, release } from '../content/buffer-pool.ts'
 import { asBuffer, hashAt, pieceIdOf, sha256 } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
 import { RangeSet } from '../content/range-set.ts'
@@ -133,7 +133,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
     const piece = this.layout.pieceOf(index)
     const right = this.matches(index, block.bytes)
     if (!right || this.#closed || this.held.has(index)) {
-      blockPool.give(block.bytes)
+      release(block)
       return right
     }
     const [start, end] = this.layout.blocksOfPiece(piece)

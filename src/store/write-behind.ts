@@ -1,4 +1,4 @@
-import { type Block, blockPool } from '../content/buffer-pool.ts'
+import { type Block, release } from '../content/buffer-pool.ts'
 import type { Layout } from '../content/layout.ts'
 import { RangeSet } from '../content/range-set.ts'
 
@@ -82,7 +82,7 @@ export class WriteBehind {
       this.#target.rest()
     } catch (error) {
       const lost = this.#waiting.clone()
-      for (const block of this.#blocks.values()) blockPool.give(block.bytes)
+      for (const block of this.#blocks.values()) release(block)
       this.#blocks.clear()
       this.#waiting.deleteAll(lost)
       this.#target.fail(lost, error)

@@ -2,7 +2,6 @@ import { type Range, RangeSet } from '../content/range-set.ts'
 import type { Ask, News } from './messages.ts'
 import { Overdue } from './overdue.ts'
 import { Pace } from './pace.ts'
-import { rarest } from './rarest.ts'
 import { Source } from './source.ts'
 import { blocksToImport } from './zones.ts'
 
@@ -17,17 +16,19 @@ export interface FetcherDeps {
 }
 
 /** How many windows the newest block may get ahead of the oldest that is missing. */
-const REACH = 10
+const REACH = 20
+/** By what share a node that has fallen behind may widen its window. */
+const CATCH_UP = 0.75
 const MIN_LATE_MS = 200
 const MIN_PATIENCE_MS = 750
 /** How long a source has to own up to a bad block. */
 const CONFESSION_MS = 3000
 
-/** Whom to ask for what. The least busy source is asked for the rarest of the oldest blocks that it has. */
+/** Whom to ask for what. The least busy source is asked for the newest blocks that it has. */
 export class Fetcher {
   readonly sources = new Map<string, Source>()
   readonly #deps: FetcherDeps
-  readonly #pace = new Pace({ minRuns: 7, max: 384, queueMs: 30 })
+  readonly #pace = new Pace({ minRuns: 4, max: 384, queueMs: 30 })
   readonly #overdue: Overdue
   #need = new RangeSet()
   /** Needed, and not on its way from a source that is on time. */
@@ -36,6 +37,8 @@ export class Fetcher {
   #urgent = new RangeSet()
   #imports = new RangeSet()
   #anywhere = new RangeSet()
+  /** How many blocks a typical neighbour is ahead. */
+  #lag = 0
 
   constructor(deps: FetcherDeps, now: number) {
     this.#deps = deps
@@ -79,7 +82,7 @@ export class Fetcher {
       source.reserve.addAll(news.blocks)
       source.untold ??= new RangeSet()
     }
-    if (news.type !== 'lost') return this.#pump(now)
+    if (news.type !== 'lost') return this.#pump(now, [source])
     source.withdraw(news.blocks)
     if (source.suspect && news.blocks.has(source.suspect.block)) source.suspect = undefined
     this.#replan(now)
@@ -124,6 +127,8 @@ export class Fetcher {
       this.sources.delete(source.id)
       this.#deps.expel(source.id)
     }
+    const leads = [...this.sources.values()].filter(({ fetching }) => fetching).map(({ has }) => has.size)
+    this.#lag = leads.sort((a, b) => a - b)[leads.length >> 1] ?? 0
     this.#replan(now)
   }
 
@@ -156,8 +161,11 @@ export class Fetcher {
     this.#pump(now)
   }
 
-  #pump(now: number): void {
-    const { window, run } = this.#pace
+  /** After news from one source, the others have no more to give than before. */
+  #pump(now: number, candidates: Iterable<Source> = this.sources.values()): void {
+    const { run } = this.#pace
+    // With equal links, time that a downlink spends idle is never made up, so those who are behind get more of the queues.
+    const window = this.#pace.window + Math.min(CATCH_UP * this.#pace.window, this.#lag / 2)
     const load = this.#load()
     const limit = load + this.#deps.allowance()
     let expected = load
@@ -166,7 +174,7 @@ export class Fetcher {
     }
     if (expected + run > window) return
 
-    const able = [...this.sources.values()].filter((source) => source.trusted && source.hasRoom(run))
+    const able = [...candidates].filter((source) => source.trusted && source.hasRoom(run))
     while (expected + run <= window && expected < limit && able.length > 0) {
       const source = this.#leastBusy(able)
       const found = source.hasRoom(run) ? this.#pick(source) : undefined
@@ -199,16 +207,16 @@ export class Fetcher {
     return best
   }
 
-  #pick({ has, reserve, foreign, asked }: Source): Range | undefined {
+  #pick(source: Source): Range | undefined {
+    const { has, reserve, foreign, asked } = source
     const urgent = this.#urgent.isEmpty ? this.#urgent : this.#urgent.intersect(this.#open)
-    const behind = this.#overdue.frontier - REACH * this.#pace.window
     const found =
       urgent.firstShared(has) ??
       urgent.firstShared(reserve) ??
       this.#anywhere.firstShared(reserve) ??
       (foreign
         ? (this.#anywhere.firstShared(has) ?? this.#imports.firstShared(has))
-        : rarest(this.#open, has, this.sources, behind))
+        : source.newest(this.#open, this.#overdue.frontier - REACH * this.#pace.window))
     return found && !asked.has(found[0]) ? found : undefined
   }
 

@@ -26,6 +26,9 @@ export type News =
   /** It serves enough others. The subscription is over. */
   | { type: 'busy' }
 
+/** Any message that is about a set of blocks. */
+export type Note = Extract<Ask | News, { blocks: RangeSet }>
+
 /** Both state machines expect `tick` about this often. Times are in milliseconds, on any steady clock. */
 export const TICK_MS = 100
 

@@ -34,7 +34,7 @@ export class Rationer {
   readonly #send: (taker: string, news: News) => void
   readonly #takers = new Map<string, Taker>()
   /** A deeper queue than a fetcher's: whenever this uplink idles, the whole swarm does. */
-  readonly #pace = new Pace({ minRuns: 9, max: 512, queueMs: 50 })
+  readonly #pace = new Pace({ minRuns: 6, max: 512, queueMs: 50 })
   /** Blocks that a taker has or has been offered. */
   #spread = new RangeSet()
   #beganAt = 0

@@ -1,4 +1,6 @@
 import { RangeSet } from '../content/range-set.ts'
+import { shuffled } from '../content/shuffled.ts'
+import { Herald } from './herald.ts'
 import { type News, SMALL_NEED } from './messages.ts'
 import { Rationer } from './rationer.ts'
 
@@ -8,7 +10,7 @@ export interface ServerDeps {
   rations(): boolean
   send(subscriber: string, news: News): void
   upload(subscriber: string, blocks: RangeSet): void
-  random(): number
+  random: () => number
 }
 
 interface Subscriber {
@@ -17,9 +19,6 @@ interface Subscriber {
   heavy: boolean
 }
 
-/** News is gathered for `usual`, or on slow links for as long as `NEWS_BLOCKS` take to arrive. */
-const NEWS_MS = { least: 5, usual: 80, most: 300 }
-const NEWS_BLOCKS = 5
 /** From this zone, and as many again from others. */
 const MAX_SUBSCRIBERS = 16
 /** The limit for those that have found no one else. */
@@ -28,16 +27,15 @@ const MAX_REFERRALS = 6
 
 /** Whom to serve, and what to tell them. It exists before any block does, so that neighbours can wait here for news. */
 export class Server {
+  readonly herald: Herald
   readonly #deps: ServerDeps
   readonly #subscribers = new Map<string, Subscriber>()
   readonly #rationer: Rationer
-  #news = new RangeSet()
-  #firstNewsAt?: number
-  #gainedBlocks = 0
   #fetching = false
 
   constructor(deps: ServerDeps) {
     this.#deps = deps
+    this.herald = new Herald((subscriber, blocks) => deps.send(subscriber, { type: 'have', blocks }))
     this.#rationer = new Rationer((taker, news) => deps.send(taker, news))
   }
 
@@ -51,6 +49,7 @@ export class Server {
 
   set fetching(fetching: boolean) {
     if (fetching && !this.#fetching) this.#tellAll({ type: 'fetching' })
+    if (!fetching) this.herald.tellEveryone()
     this.#fetching = fetching
   }
 
@@ -63,10 +62,12 @@ export class Server {
     const others = [...this.#subscribers]
       .filter(([, subscriber]) => subscriber.heavy && subscriber.foreign === foreign)
       .map(([other]) => other)
-    if (heavy && others.length > 0) this.#deps.send(id, { type: 'peers', peers: this.#sample(others) })
+    if (heavy && others.length > 0)
+      this.#deps.send(id, { type: 'peers', peers: shuffled(others, this.#deps.random).slice(0, MAX_REFERRALS) })
     if (heavy && others.length >= (starved ? MAX_STARVED : MAX_SUBSCRIBERS))
       return this.#deps.send(id, { type: 'busy' })
     this.#subscribers.set(id, { foreign, heavy })
+    this.herald.add(id)
     if (this.#fetching) this.#deps.send(id, { type: 'fetching' })
     this.need(id, need, now)
   }
@@ -97,30 +98,12 @@ export class Server {
 
   leave(id: string, now: number): void {
     this.#subscribers.delete(id)
+    this.herald.remove(id)
     this.#rationer.remove(id, now)
   }
 
-  /**
-   * Returns how long to gather news before the next `announce`. A message per block and neighbour would cost more than
-   * the blocks, so the wait grows as a transfer proves to be a long one.
-   */
-  gained(start: number, end: number, now: number): number {
-    this.#news.add(start, end)
-    this.#firstNewsAt ??= now
-    this.#gainedBlocks += end - start
-    const age = now - this.#firstNewsAt
-    const settled = Math.max(NEWS_MS.usual, (NEWS_BLOCKS * age) / this.#gainedBlocks)
-    return Math.max(NEWS_MS.least, Math.min(NEWS_MS.most, settled, age / 20))
-  }
-
-  announce(): void {
-    if (this.#news.isEmpty) return
-    this.#tellAll({ type: 'have', blocks: this.#news })
-    this.#news = new RangeSet()
-  }
-
   lost(blocks: RangeSet, now: number): void {
-    this.#news.deleteAll(blocks)
+    this.herald.lost(blocks)
     this.#tellAll({ type: 'lost', blocks })
     this.#rationer.lost(blocks, now)
   }
@@ -131,10 +114,5 @@ export class Server {
 
   #tellAll(news: News): void {
     for (const id of this.#subscribers.keys()) this.#deps.send(id, news)
-  }
-
-  #sample(ids: string[]): string[] {
-    const ranked = ids.map((id) => ({ id, rank: this.#deps.random() })).sort((a, b) => a.rank - b.rank)
-    return ranked.slice(0, MAX_REFERRALS).map(({ id }) => id)
   }
 }

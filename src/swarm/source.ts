@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { type Range, RangeSet } from '../content/range-set.ts'
 import { type Mark, Pace } from './pace.ts'
 
 interface Request {
@@ -53,6 +53,17 @@ export class Source {
 
   holdsAny(blocks: RangeSet): boolean {
     return [this.has, this.reserve, this.asked].some((set) => set.firstShared(blocks) !== undefined)
+  }
+
+  /**
+   * The last run that it has of `open`. New blocks are the ones that neighbours lack: a node that took the oldest first
+   * would have nothing to give once it fell behind. But output is written in order, so a run below `behind` goes first.
+   */
+  newest(open: RangeSet, behind: number): Range | undefined {
+    let newest = open.firstShared(this.has)
+    if (!newest || newest[0] < behind || !this.fetching) return newest
+    for (let run: Range | undefined = newest; run; run = open.firstShared(this.has, run[1])) newest = run
+    return newest
   }
 
   ask(start: number, end: number, overall: Pace, now: number): void {

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
 import { controlFrame, FrameKind } from '../../src/mesh/link/frames.ts'
 import { PIECE_PROTOCOL } from '../../src/mesh/link/links.ts'
+import { noteFrame } from '../../src/mesh/link/notes.ts'
 import { pack } from '../../src/mesh/link/zstd.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
@@ -19,7 +20,11 @@ test.each([
     (header) => frame({ ...header, kind: FrameKind.packedBlock }, pack(Buffer.alloc(256 * MIB))),
     'zstd',
   ],
-  ['ranges that fall', ({ channel }) => controlFrame({ type: 'have', channel, blocks: [9, 3] }), 'rising pairs'],
+  [
+    'ranges that fall',
+    ({ channel }) => noteFrame(channel, { type: 'have', blocks: { edges: [9, 3] } }),
+    'rising pairs',
+  ],
 ])('a source that sends %s is dropped, and the fetch finishes once there is a sound one', async (_, answer, reason) => {
   await using cluster = await startCluster(2)
   const [receiver, sound] = cluster.nodes
@@ -50,9 +55,16 @@ test('frames, messages and fields of unknown kinds are passed over', async () =>
   await using cluster = await startCluster(1)
   await using newer = await startFaultySource(cluster, ({ wire, header, bytes }) => {
     const unknownField = frame({ kind: FrameKind.control, channel: 0, block: 0 }, Buffer.from([0xf8, 0x01, 0x05]))
+    const unknownNote = frame({ ...header, kind: FrameKind.note, number: 99 }, sample(7))
     const unknownMessage = controlFrame({ type: 'from-the-future', channel: header.channel })
     return wire.sendBlocks(
-      Buffer.concat([frame({ ...header, kind: 9 }, sample(20)), unknownField, unknownMessage, frame(header, bytes)]),
+      Buffer.concat([
+        frame({ ...header, kind: 9 }, sample(20)),
+        unknownField,
+        unknownMessage,
+        unknownNote,
+        frame(header, bytes),
+      ]),
     )
   })
   const { name } = await newer.publish(content)
@@ -92,7 +104,7 @@ test('a subscriber that asks for nonsense is dropped or refused, and others are 
 
   const stream = await faulty.mesh.openStream(origin.peerId, PIECE_PROTOCOL, new AbortController().signal)
   stream.send(controlFrame({ type: 'subscribe', channel: 1, id: digest, blocks: everything }))
-  for (const type of ['request', 'got', 'bad']) stream.send(controlFrame({ type, channel: 1, blocks: everything }))
+  for (const type of ['request', 'got', 'bad']) stream.send(noteFrame(1, { type, blocks: { edges: everything } }))
   stream.send(controlFrame({ type: 'subscribe', channel: 2, id: '../../identity' }))
 
   await expect.poll(() => origin.log(), patiently).toContain('not an id')

@@ -31,22 +31,24 @@ export async function startFaultySource(cluster, answer = sendAsItIs) {
 
   const serve = (stream) => {
     const channels = new Map()
-    const control = ({ type, channel, id, firstBlock, blocks }) => {
+    const control = ({ type, channel, id, firstBlock }) => {
       if (type === 'subscribe') {
         const bytes = (firstBlock === undefined ? held.contents : held.manifests).get(id) ?? Buffer.alloc(0)
         channels.set(channel, { bytes, isManifest: firstBlock !== undefined })
-        wire.send({ type: 'have', channel, blocks: RangeSet.of(0, blocksIn(bytes.length)).edges })
+        wire.sendNote(channel, { type: 'have', blocks: RangeSet.of(0, blocksIn(bytes.length)) })
       }
       if (type === 'ask-hashes') wire.send({ type: 'hashes', channel, id, data: held.hashes.get(id) })
+    }
+    const note = (channel, { type, blocks }) => {
       if (type !== 'request') return
       const { bytes: all, isManifest } = channels.get(channel)
-      for (let block = blocks[0]; block < blocks[1]; block++) {
+      for (let block = blocks.next(); block < blocks.end; block++) {
         const bytes = all.subarray(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE)
         const send = isManifest ? sendAsItIs : answer
-        send({ wire, header: { channel, block }, bytes })
+        send({ wire, header: { channel, number: block }, bytes })
       }
     }
-    const wire = new Wire(streamCarrier(stream), { control, block() {}, closed: () => state.linksClosed++ })
+    const wire = new Wire(streamCarrier(stream), { control, note, block() {}, closed: () => state.linksClosed++ })
   }
   const prepare = async (mesh) => {
     await db.open()

@@ -1,13 +1,15 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
+import { RangeSet } from '../../src/content/range-set.ts'
 import { FrameKind, FrameReader, HEADER_SIZE, writeHeader } from '../../src/mesh/link/frames.ts'
+import { noteFrame, readNote } from '../../src/mesh/link/notes.ts'
 import { pack, unpack } from '../../src/mesh/link/zstd.ts'
 import { sample } from '../support/samples.ts'
 
 function headerOf(header) {
   const bytes = Buffer.alloc(HEADER_SIZE)
-  writeHeader(bytes, 0, { channel: 0, block: 0, ...header })
+  writeHeader(bytes, 0, { channel: 0, number: 0, ...header })
   return bytes
 }
 
@@ -15,7 +17,7 @@ test('frames come out as they went in, wherever the stream is cut', () => {
   const frame = fc.record({
     kind: fc.nat(4),
     channel: fc.nat(),
-    block: fc.nat(),
+    number: fc.nat(),
     payload: fc.uint8Array({ maxLength: 40 }),
   })
   fc.assert(
@@ -24,13 +26,32 @@ test('frames come out as they went in, wherever the stream is cut', () => {
         frames.flatMap((sent) => [headerOf({ ...sent, length: sent.payload.length }), sent.payload]),
       )
       const read = []
-      const reader = new FrameReader(({ kind, channel, block }, payload) =>
-        read.push({ kind, channel, block, payload: new Uint8Array(payload) }),
+      const reader = new FrameReader(({ kind, channel, number }, payload) =>
+        read.push({ kind, channel, number, payload: new Uint8Array(payload) }),
       )
       for (let at = 0; at < bytes.length;) reader.push(bytes.subarray(at, (at += cuts.next().value)))
       expect(read).toEqual(frames)
     }),
   )
+})
+
+test('a note comes out as it went in, and a payload that is no set is refused', () => {
+  const type = fc.constantFrom('need', 'request', 'got', 'bad', 'have', 'reserve', 'offer', 'lost')
+  const ranges = fc.array(fc.tuple(fc.nat(), fc.nat()))
+  fc.assert(
+    fc.property(type, ranges, fc.nat(), (type, ranges, channel) => {
+      const blocks = new RangeSet(ranges)
+      const read = []
+      new FrameReader((header, payload) => read.push([header.channel, readNote(header, payload)])).push(
+        noteFrame(channel, { type, blocks }),
+      )
+      expect(read.map(([channel, note]) => [channel, note.type, note.blocks.edges])).toEqual([
+        [channel, type, blocks.edges],
+      ])
+    }),
+  )
+  for (const payload of [Buffer.alloc(7), Buffer.alloc(4), Buffer.alloc(8)])
+    expect(() => readNote({ number: 0 }, payload)).toThrow(RangeError)
 })
 
 test.each([

@@ -219,18 +219,18 @@ export class Host {
     if (!source.held.covers(start, end)) throw new Error(`${source.id} sent blocks that it does not hold`)
     if (this.#isForeign(source)) this.#world.crossedBlocks += end - start
     this.held.add(start, end)
-    this.#announceIn(this.#server.gained(start, end, this.#now))
+    this.#announceIn(this.#server.herald.gained(start, end, this.#now))
     seeker.fed(this.#now)
     fetcher.arrived(source.id, start, end, this.#now)
     if (fetcher.need.isEmpty) this.#finish()
   }
 
-  #announceIn(ms: number) {
-    if (this.#announcing) return
+  #announceIn(ms?: number) {
+    if (ms === undefined || this.#announcing) return
     this.#announcing = true
     const announce = () => {
       this.#announcing = false
-      this.#server.announce()
+      this.#announceIn(this.#server.herald.takeTurn())
     }
     this.#later(this, announce, this.#now + ms)
   }
@@ -239,7 +239,6 @@ export class Host {
     this.finishedAt = this.#now
     this.#fetch = undefined
     this.#server.fetching = false
-    this.#server.announce()
     for (const source of this.#sources.keys()) this.#unsubscribe(source)
     this.#world.waiting.delete(this)
   }

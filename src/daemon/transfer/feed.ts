@@ -1,11 +1,11 @@
-import { type Block, blockPool } from '../../content/buffer-pool.ts'
-import { RangeSet } from '../../content/range-set.ts'
+import { type Block, release } from '../../content/buffer-pool.ts'
+import type { RangeSet } from '../../content/range-set.ts'
 import type { Control } from '../../mesh/link/control.generated.ts'
 import type { Channel, SourceLink } from '../../mesh/link/source-link.ts'
 import type { Contact } from '../../mesh/mesh.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { Fetcher } from '../../swarm/fetcher.ts'
-import type { Ask } from '../../swarm/messages.ts'
+import type { Ask, Note } from '../../swarm/messages.ts'
 import type { Subject } from './subject.ts'
 
 export interface FeedDeps {
@@ -38,15 +38,16 @@ export class Feed {
     this.#link = link
     this.#channel = link.open({
       control: (control) => this.#hear(control),
+      note: (note) => this.#note(note),
       block: (index, block, wireBytes) => this.#receive(index, block, wireBytes),
       closed: (faulty) => deps.onEnd(faulty),
     })
     this.#channel.send({ type: 'subscribe', ...subject, starved, blocks: deps.fetcher.need.edges })
   }
 
-  send({ type, blocks }: Ask): void {
-    if (type === 'request') this.#askForHashes(blocks)
-    this.#channel.send({ type, blocks: blocks.edges })
+  send(ask: Ask): void {
+    if (ask.type === 'request') this.#askForHashes(ask.blocks)
+    this.#channel.sendNote(ask)
   }
 
   close(): void {
@@ -68,12 +69,14 @@ export class Feed {
     }
   }
 
-  #hear({ type, id, data, peers, blocks: edges }: Control): void {
+  #note({ type, blocks }: Note): void {
     const { fetcher, volume } = this.#deps
-    if (type === 'have' || type === 'reserve' || type === 'offer' || type === 'lost') {
-      const blocks = RangeSet.fromEdges(edges).intersect(volume.layout.allBlocks)
-      fetcher.hear(this.#id, { type, blocks }, performance.now())
-    } else if (type === 'fetching') fetcher.hear(this.#id, { type }, performance.now())
+    if (type === 'have' || type === 'reserve' || type === 'offer' || type === 'lost')
+      fetcher.hear(this.#id, { type, blocks: blocks.delete(volume.layout.blockCount, Infinity) }, performance.now())
+  }
+
+  #hear({ type, id, data, peers }: Control): void {
+    if (type === 'fetching') this.#deps.fetcher.hear(this.#id, { type }, performance.now())
     else if (type === 'peers') for (const contact of peers.slice(0, MAX_REFERRALS)) this.#deps.onReferral(contact)
     else if (type === 'busy') this.#deps.onEnd(false)
     else if (type === 'hashes') this.#learnHashes(id, data)
@@ -93,7 +96,7 @@ export class Feed {
     const bytes = block.bytes.length
     const now = performance.now()
     // It was withdrawn while on its way.
-    if (!fetcher.sources.get(this.#id)?.asked.has(index)) return blockPool.give(block.bytes)
+    if (!fetcher.sources.get(this.#id)?.asked.has(index)) return release(block)
     const isNew = !volume.held.has(index)
     if (!volume.put(index, block)) {
       this.#deps.onDamage()

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { RangeSet } from '../../content/range-set.ts'
 import { Scope } from '../../content/scope.ts'
+import { shuffled } from '../../content/shuffled.ts'
 import type { Contact, Mesh } from '../../mesh/mesh.ts'
 import type { Volume } from '../../store/volume.ts'
 import { HoldingsAnswer, HoldingsQuery } from './queries.generated.ts'
@@ -132,8 +133,7 @@ export class Search {
       signal,
       timeoutMs: STEP_MS - 500,
     })
-    const shuffled = answers.map((answer) => ({ answer, rank: Math.random() })).sort((a, b) => a.rank - b.rank)
-    for (const { answer } of shuffled) if (answer.id !== mesh.id) this.#consider(answer, answer.body, missing)
+    for (const answer of shuffled(answers)) if (answer.id !== mesh.id) this.#consider(answer, answer.body, missing)
     // A peer that is connected but mute may yet wake up with the blocks.
     if (missing.finds === 0 && !silent.some((id) => mesh.peer(id))) this.#deps.exhausted()
   }

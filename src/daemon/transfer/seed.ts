@@ -4,7 +4,7 @@ import type { Control } from '../../mesh/link/control.generated.ts'
 import type { Subscription } from '../../mesh/link/subscriber-link.ts'
 import type { Mesh } from '../../mesh/mesh.ts'
 import type { Store } from '../../store/store.ts'
-import { type News, TICK_MS } from '../../swarm/messages.ts'
+import { type News, type Note, TICK_MS } from '../../swarm/messages.ts'
 import { Server } from '../../swarm/server.ts'
 import type { Subject } from './subject.ts'
 import { View } from './view.ts'
@@ -59,7 +59,6 @@ export class Seed {
   stopFetching(): void {
     this.#onSubscriber = undefined
     this.#server.fetching = false
-    this.#server.announce()
   }
 
   subscribe(subscription: Subscription, { blocks, starved }: Control): void {
@@ -73,13 +72,14 @@ export class Seed {
     this.#onSubscriber?.(peerId)
   }
 
-  hear(subscription: Subscription, { type, id, blocks: edges }: Control): void {
+  hear(subscription: Subscription, { type, id }: Control): void {
+    if (type === 'ask-hashes') subscription.send({ type: 'hashes', id, data: this.#deps.store.index.piece(id)?.hashes })
+  }
+
+  note(subscription: Subscription, { type, blocks }: Note): void {
     const { peerId } = subscription
-    const blocks = RangeSet.fromEdges(edges)
     if (type === 'request') this.#server.request(peerId, blocks)
     else if (type === 'got') this.#server.got(peerId, blocks, performance.now())
-    else if (type === 'ask-hashes')
-      subscription.send({ type: 'hashes', id, data: this.#deps.store.index.piece(id)?.hashes })
     else if (type === 'bad') void this.#ownUp(subscription, blocks.next())
     else if (type === 'need') {
       this.#attach()
@@ -116,10 +116,14 @@ export class Seed {
   }
 
   #gained(start: number, end: number): void {
-    const delayMs = this.#server.gained(start, end, performance.now())
+    this.#announceIn(this.#server.herald.gained(start, end, performance.now()))
+  }
+
+  #announceIn(delayMs: number | undefined): void {
+    if (delayMs === undefined) return
     this.#newsTimer ??= setTimeout(() => {
       this.#newsTimer = undefined
-      this.#server.announce()
+      this.#announceIn(this.#server.herald.takeTurn())
     }, delayMs)
   }
 
@@ -132,14 +136,13 @@ export class Seed {
   async #ownUp(subscription: Subscription, block: number): Promise<void> {
     if (this.#view?.held.has(block)) await this.#deps.inspect(this.#view, block)
     if (block !== Infinity && !this.#view?.held.has(block))
-      subscription.send({ type: 'lost', blocks: [block, block + 1] })
+      subscription.sendNote({ type: 'lost', blocks: RangeSet.of(block, block + 1) })
   }
 
   #send(peerId: string, news: News): void {
-    const control: Partial<Control> = { type: news.type }
-    if ('blocks' in news) control.blocks = news.blocks.edges
-    if ('peers' in news)
-      control.peers = news.peers.flatMap((id) => this.#deps.mesh.peer(id) ?? []).filter(({ temporary }) => !temporary)
-    this.#subscriptions.get(peerId)?.send(control)
+    const subscription = this.#subscriptions.get(peerId)
+    if ('blocks' in news) return subscription?.sendNote(news)
+    const peers = 'peers' in news ? news.peers.flatMap((id) => this.#deps.mesh.peer(id) ?? []) : []
+    subscription?.send({ type: news.type, peers: peers.filter(({ temporary }) => !temporary) })
   }
 }

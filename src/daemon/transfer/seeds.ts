@@ -26,7 +26,11 @@ export class Seeds {
       closed()
       throw error
     }
-    return { control: (control) => seed.hear(subscription, control), closed }
+    return {
+      control: (control) => seed.hear(subscription, control),
+      note: (note) => seed.note(subscription, note),
+      closed,
+    }
   }
 
   /** Until `leave` is called, subscribers are told that more is coming, and `onSubscriber` is told of each. */

@@ -93,7 +93,7 @@ export class BlockSender {
       const packed = reader.packed(start + index) ?? this.#uplink.compressor.pack(plain, reader)
       const payload = packed ?? plain
       const kind = packed ? FrameKind.packedBlock : FrameKind.block
-      writeHeader(buffer, length, { kind, length: payload.length, channel, block: start + index })
+      writeHeader(buffer, length, { kind, length: payload.length, channel, number: start + index })
       if (packed || length !== index * STRIDE) payload.copy(buffer, length + HEADER_SIZE)
       length += HEADER_SIZE + payload.length
     }

@@ -2,34 +2,35 @@ import { blockPool } from '../../content/buffer-pool.ts'
 import { BLOCK_SIZE, MIB } from '../../content/limits.ts'
 import { Control } from './control.generated.ts'
 
-/** A frame is its kind (1 byte), its payload's length (3), a channel (4), a block number (4), then the payload. */
+/** A frame is its kind (1 byte), its payload's length (3), a channel (4), a number (4), then the payload. */
 export const HEADER_SIZE = 12
-export const FrameKind = { control: 0, block: 1, packedBlock: 2 } as const
+export const FrameKind = { control: 0, block: 1, packedBlock: 2, note: 3 } as const
 const MAX_CONTROL_SIZE = 4 * MIB
 
 export interface Header {
   kind: number
   length: number
   channel: number
-  block: number
+  /** Which block, or which type of note. */
+  number: number
 }
 
-export function writeHeader(into: Buffer, offset: number, { kind, length, channel, block }: Header): void {
+export function writeHeader(into: Buffer, offset: number, { kind, length, channel, number }: Header): void {
   into.writeUInt8(kind, offset)
   into.writeUIntBE(length, offset + 1, 3)
   into.writeUInt32BE(channel, offset + 4)
-  into.writeUInt32BE(block, offset + 8)
+  into.writeUInt32BE(number, offset + 8)
 }
 
 export function controlFrame(control: Partial<Control>): Buffer {
   const payload = Control.encode(control)
   const frame = Buffer.allocUnsafe(HEADER_SIZE + payload.length)
-  writeHeader(frame, 0, { kind: FrameKind.control, length: payload.length, channel: 0, block: 0 })
+  writeHeader(frame, 0, { kind: FrameKind.control, length: payload.length, channel: 0, number: 0 })
   frame.set(payload, HEADER_SIZE)
   return frame
 }
 
-/** Cuts a stream of bytes into frames. A plain block is put together in a pooled buffer, which its receiver takes over. */
+/** Cuts a stream of bytes into frames. A block is put together in a pooled buffer, which its receiver takes over. */
 export class FrameReader {
   readonly #onFrame: (header: Header, payload: Buffer) => void
   readonly #headerBytes = Buffer.alloc(HEADER_SIZE)
@@ -53,7 +54,8 @@ export class FrameReader {
   }
 
   #advance(): void {
-    const [header, payload] = [this.#header, this.#target]
+    const header = this.#header
+    const payload = this.#target
     this.#filled = 0
     this.#header = header ? undefined : readHeader(this.#headerBytes)
     this.#target = this.#header ? payloadBuffer(this.#header) : this.#headerBytes
@@ -66,7 +68,7 @@ function readHeader(bytes: Buffer): Header {
     kind: bytes.readUInt8(0),
     length: bytes.readUIntBE(1, 3),
     channel: bytes.readUInt32BE(4),
-    block: bytes.readUInt32BE(8),
+    number: bytes.readUInt32BE(8),
   }
 }
 
@@ -74,5 +76,5 @@ function payloadBuffer({ kind, length }: Header): Buffer {
   const isBlock = kind === FrameKind.block || kind === FrameKind.packedBlock
   if (length > (isBlock ? BLOCK_SIZE : MAX_CONTROL_SIZE))
     throw new RangeError(`a frame of ${length} bytes is too large`)
-  return kind === FrameKind.block ? blockPool.take().subarray(0, length) : Buffer.allocUnsafe(length)
+  return isBlock ? blockPool.take().subarray(0, length) : Buffer.allocUnsafe(length)
 }

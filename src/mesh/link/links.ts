@@ -115,7 +115,7 @@ export class Links {
       await this.#mesh.connect(contact, scope.signal)
       const stream = await this.#mesh.openStream(id, PIECE_PROTOCOL, scope.signal)
       const link: SourceLink = new SourceLink(streamCarrier(stream), {
-        onReceived: (bytes) => this.#count(id, 'receivedBytes', bytes),
+        onReceived: this.#counter(id, 'receivedBytes'),
         onTicket: (ticket) => void this.#openLane(id, link, ticket),
         onClosed: (error, faulty) => {
           this.#dials.delete(id)
@@ -155,7 +155,7 @@ export class Links {
       uplink: this.#uplink,
       lanes: this.#lanes,
       accept,
-      onSent: (bytes) => this.#count(peerId, 'sentBytes', bytes),
+      onSent: this.#counter(peerId, 'sentBytes'),
       onClosed: (error, faulty) => {
         if (this.#subscribers.get(peerId) === link) this.#subscribers.delete(peerId)
         if (faulty) this.#reportFault(peerId, error)
@@ -168,10 +168,12 @@ export class Links {
     this.#log.warn({ peer: peerId }, `dropped a peer that broke the piece protocol: ${messageOf(error)}`)
   }
 
-  #count(peerId: string, counter: keyof Traffic, bytes: number): void {
+  #counter(peerId: string, direction: keyof Traffic): (bytes: number) => void {
     const traffic = this.#traffic.get(peerId) ?? { sentBytes: 0, receivedBytes: 0 }
     this.#traffic.set(peerId, traffic)
-    traffic[counter] += bytes
-    this.total[counter] += bytes
+    return (bytes) => {
+      traffic[direction] += bytes
+      this.total[direction] += bytes
+    }
   }
 }

@@ -1,4 +1,5 @@
 import { type Block, blockPool } from '../../content/buffer-pool.ts'
+import type { Note } from '../../swarm/messages.ts'
 import type { Carrier } from './carrier.ts'
 import type { Control } from './control.generated.ts'
 import { FrameKind, HEADER_SIZE, type Header } from './frames.ts'
@@ -9,6 +10,7 @@ import { unpack } from './zstd.ts'
 /** What a fetch does with all that arrives on its channel. Throwing drops the peer. */
 export interface ChannelListener {
   control(control: Control): void
+  note(note: Note): void
   /** Takes over the block. */
   block(index: number, block: Block, wireBytes: number): void
   closed(faulty: boolean): void
@@ -16,6 +18,7 @@ export interface ChannelListener {
 
 export interface Channel {
   send(control: Partial<Control>): void
+  sendNote(note: Note): void
   close(): void
 }
 
@@ -46,6 +49,10 @@ export class SourceLink {
         if (!this.#askedForLane || this.wire.carrier === 'lane') throw new Error('it offers a lane unasked')
         deps.onTicket({ id: control.id, key: control.data })
       },
+      note: (channel, note) => {
+        this.heardAt = performance.now()
+        this.#channels.get(channel)?.note(note)
+      },
       block: (header, payload) => {
         this.heardAt = performance.now()
         deps.onReceived(HEADER_SIZE + payload.length)
@@ -75,6 +82,7 @@ export class SourceLink {
     this.#channels.set(channel, listener)
     return {
       send: (control) => this.wire.send({ ...control, channel }),
+      sendNote: (note) => this.wire.sendNote(channel, note),
       close: () => {
         if (this.#channels.delete(channel)) this.wire.send({ type: 'leave', channel })
         if (!this.wire.closed) this.#idle.refresh()
@@ -82,10 +90,10 @@ export class SourceLink {
     }
   }
 
-  #deliver({ kind, channel, block }: Header, payload: Buffer): void {
+  #deliver({ kind, channel, number }: Header, payload: Buffer): void {
     const listener = this.#channels.get(channel)
     if (!listener) return blockPool.give(payload)
     const arrived = kind === FrameKind.packedBlock ? { bytes: unpack(payload), packed: payload } : { bytes: payload }
-    listener.block(block, arrived, HEADER_SIZE + payload.length)
+    listener.block(number, arrived, HEADER_SIZE + payload.length)
   }
 }

@@ -1,4 +1,5 @@
 import type { RangeSet } from '../../content/range-set.ts'
+import type { Note } from '../../swarm/messages.ts'
 import { type BlockReader, BlockSender, type Uplink } from './block-sender.ts'
 import type { Carrier } from './carrier.ts'
 import type { Control } from './control.generated.ts'
@@ -9,12 +10,14 @@ import { Wire } from './wire.ts'
 export interface Subscription {
   readonly peerId: string
   send(control: Partial<Control>): void
+  sendNote(note: Note): void
   upload(blocks: RangeSet, reader: BlockReader): void
 }
 
 /** Throwing drops the peer. */
 export interface SubscriptionListener {
   control(control: Control): void
+  note(note: Note): void
   closed(): void
 }
 
@@ -42,6 +45,7 @@ export class SubscriberLink {
     this.#deps = deps
     this.wire = new Wire(stream, {
       control: (control) => this.#handle(control),
+      note: (channel, note) => this.#channels.get(channel)?.note(note),
       block: () => {
         throw new Error('it sends blocks to its source')
       },
@@ -75,6 +79,7 @@ export class SubscriberLink {
     const subscription: Subscription = {
       peerId: this.#peerId,
       send: (control) => this.wire.send({ ...control, channel }),
+      sendNote: (note) => this.wire.sendNote(channel, note),
       upload: (blocks, reader) => this.#sender.add(channel, blocks, reader),
     }
     this.#channels.set(channel, this.#deps.accept(subscription, subscribe))

@@ -1,10 +1,13 @@
 import { MIB } from '../../content/limits.ts'
+import type { Note } from '../../swarm/messages.ts'
 import type { Carrier } from './carrier.ts'
 import { Control } from './control.generated.ts'
 import { controlFrame, FrameKind, FrameReader, type Header } from './frames.ts'
+import { noteFrame, readNote } from './notes.ts'
 
 export interface WireListener {
   control(control: Control): void
+  note(channel: number, note: Note): void
   block(header: Header, payload: Buffer): void
   /** `faulty`: the peer broke the protocol. */
   closed(error: unknown, faulty: boolean): void
@@ -47,9 +50,12 @@ export class Wire {
     return this.#closed
   }
 
-  /** All that is sent in one turn of the event loop goes out in one write. */
   send(control: Partial<Control>): void {
-    if (this.#outbox.push(controlFrame(control)) === 1) setImmediate(() => this.#flush())
+    this.#post(controlFrame(control))
+  }
+
+  sendNote(channel: number, note: Note): void {
+    this.#post(noteFrame(channel, note))
   }
 
   /** Resolves when `frames` may be reused. */
@@ -92,14 +98,24 @@ export class Wire {
 
   #dispatch(header: Header, payload: Buffer): void {
     if (this.#closed) return
-    if (header.kind === FrameKind.block || header.kind === FrameKind.packedBlock)
-      return this.#listener.block(header, payload)
-    if (header.kind !== FrameKind.control) return
-    const control = Control.decode(payload)
+    if (header.kind === FrameKind.block || header.kind === FrameKind.packedBlock) this.#listener.block(header, payload)
+    else if (header.kind === FrameKind.control) this.#obey(Control.decode(payload))
+    else if (header.kind === FrameKind.note) {
+      const note = readNote(header, payload)
+      if (note) this.#listener.note(header.channel, note)
+    }
+  }
+
+  #obey(control: Control): void {
     if (control.type !== 'moved') return this.#listener.control(control)
     const early = this.#early ?? []
     this.#early = undefined
     for (const chunk of early) this.#reader.push(chunk)
+  }
+
+  /** All that one event gives rise to goes out in one write. */
+  #post(frame: Buffer): void {
+    if (this.#outbox.push(frame) === 1) process.nextTick(() => this.#flush())
   }
 
   #flush(): void {

@@ -1,4 +1,5 @@
 import zstd from '@toondepauw/node-zstd'
+import { blockPool } from '../../content/buffer-pool.ts'
 
 const MAGIC = 0xfd2fb528
 const RLE = 1
@@ -8,9 +9,13 @@ const decoder = new zstd.Decoder()
 
 export const pack = (bytes: Buffer): Buffer => encoder.encodeSync(bytes)
 
+/** Into a pooled buffer. If the decoder's own were kept, the collector would cost several times what decoding does. */
 export function unpack(packed: Buffer): Buffer {
   if (!isOneZstdBlock(packed)) throw new RangeError('a compressed block is not a single zstd block')
-  return decoder.decodeSync(packed)
+  const plain = decoder.decodeSync(packed)
+  const buffer = blockPool.take()
+  if (plain.length > buffer.length) throw new RangeError('a compressed block is too large')
+  return buffer.subarray(0, plain.copy(buffer))
 }
 
 /**
