@@ -122,8 +122,8 @@ export interface Fetched extends Resolved {
 export type FetchEvent =
   /** The manifest can now be read from `folder`. */
   | { event: 'start'; broadcast: Resolved; folder: string }
-  /** Every wanted block below `readyBelow` is verified, and can be read from the store's files. */
-  | ({ event: 'progress'; readyBelow: number } & Progress)
+  /** Every wanted block in `ready`, rising pairs of start and end, is verified and can be read from the store's files. */
+  | ({ event: 'progress'; ready: number[] } & Progress)
   | ({ event: 'done' } & Fetched)
 
 export interface Holder {

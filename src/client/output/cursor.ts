@@ -1,6 +1,7 @@
-import type { PlacedFile } from '../../content/layout.ts'
+import type { Layout } from '../../content/layout.ts'
 import { BLOCK_SIZE, MIB } from '../../content/limits.ts'
-import type { FileEntry } from '../../content/manifest.ts'
+import type { Entry, FileEntry } from '../../content/manifest.ts'
+import type { RangeSet } from '../../content/range-set.ts'
 
 export const MAX_SPAN = MIB
 
@@ -13,25 +14,24 @@ export interface Span {
 
 /** Goes once through some files' bytes, as far as a fetch has come. */
 export class Cursor {
-  readonly #files: PlacedFile[]
-  #index = 0
-  #position = 0
+  readonly #layout: Layout
+  readonly #entries: Set<Entry>
+  readonly #blocksLeft: RangeSet
 
-  constructor(files: PlacedFile[]) {
-    this.#files = files
+  constructor({ layout, entries }: { layout: Layout; entries: Entry[] }) {
+    this.#layout = layout
+    this.#entries = new Set(entries)
+    this.#blocksLeft = layout.blocksOfEntries(entries)
   }
 
-  /** What lies below block `readyBelow` and was not given before. */
-  *advance(readyBelow: number): Generator<Span> {
-    for (; this.#index < this.#files.length; this.#index++, this.#position = 0) {
-      const { entry, address } = this.#files[this.#index]!
-      const ready = Math.min(entry.size, readyBelow * BLOCK_SIZE - address)
-      while (this.#position < ready) {
-        const start = this.#position
-        this.#position = Math.min(ready, start + MAX_SPAN)
-        yield { entry, start, end: this.#position }
+  /** What lies in the `ready` blocks and was not given before, in order. */
+  *advance(ready: RangeSet): Generator<Span> {
+    const blocks = ready.intersect(this.#blocksLeft)
+    this.#blocksLeft.deleteAll(blocks)
+    for (const run of this.#layout.runs(blocks, MAX_SPAN / BLOCK_SIZE)) {
+      for (const { entry, position, length } of this.#layout.extents(...run)) {
+        if (this.#entries.has(entry)) yield { entry, start: position, end: position + length }
       }
-      if (this.#position < entry.size) return
     }
   }
 }

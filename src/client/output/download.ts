@@ -1,6 +1,7 @@
 import type { Fetched } from '../../api/types.ts'
 import { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
+import { RangeSet } from '../../content/range-set.ts'
 import { fsPath } from '../../content/raw-path.ts'
 import { fetchEvents, resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
@@ -29,13 +30,14 @@ export class Download {
     return this.#result
   }
 
-  /** Runs the fetch. Every selected byte is in exactly one span, and each file's spans come in order. */
-  async *spans(): AsyncGenerator<Span> {
-    const cursor = new Cursor(this.selection.files)
+  /** Runs the fetch. Every selected byte is in exactly one span, and they come in order unless `anyOrder`. */
+  async *spans({ anyOrder = false } = {}): AsyncGenerator<Span> {
+    const cursor = new Cursor(this.selection)
     const breather = new Breather(this.#options.signal)
     for await (const next of fetchEvents(this.#connection, this.#ref, this.#options)) {
       if (next.event === 'start') continue
-      for (const span of cursor.advance(next.event === 'done' ? Infinity : next.readyBelow)) {
+      const ready = next.event === 'done' ? this.selection.layout.allBlocks : RangeSet.fromEdges(next.ready)
+      for (const span of cursor.advance(anyOrder ? ready : RangeSet.of(0, ready.nextAbsent()))) {
         await breather.step()
         this.#connection.checkOpen()
         yield span

@@ -1,10 +1,10 @@
 import { constants, mkdirSync, symlinkSync } from 'node:fs'
-import { chmod, chown, copyFile, rm, stat } from 'node:fs/promises'
+import { chmod, chown, copyFile, stat } from 'node:fs/promises'
 import type { Breather } from '../../content/breather.ts'
 import { folderPaths } from '../../content/folder.ts'
 import type { FileEntry } from '../../content/manifest.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
-import { withFile, writeFully } from '../disk.ts'
+import { canClone, withFile, writeFully } from '../disk.ts'
 import { MAX_SPAN } from './cursor.ts'
 import type { Download } from './download.ts'
 
@@ -14,21 +14,28 @@ const modeOf = ({ executable }: FileEntry): number => (executable ? 0o777 : 0o66
 /** Writes the selection at `root`, where nothing may exist yet, while it is being fetched. */
 export async function writeTree(download: Download, root: RawPath, breather: Breather): Promise<void> {
   const { entries, files, folder, storedRoot } = download.selection
-  const clones = files.some(({ entry }) => entry.size > MAX_SPAN) && (await canClone(folder, root))
+  // Known beforehand, because a file can be cloned only once it is whole, but copied as it comes.
+  const clones =
+    files.some(({ entry }) => entry.size > MAX_SPAN) && (await canClone(folderPaths(folder).manifest, root))
   for (const entry of entries) {
     if (entry.type === 'directory') mkdirSync(fsPath(root, entry.path))
     await breather.step()
   }
 
   const buffer = Buffer.allocUnsafeSlow(MAX_SPAN)
-  for await (const span of download.spans()) {
+  const bytesLeft = new Map<FileEntry, number>()
+  for await (const span of download.spans({ anyOrder: true })) {
     const { entry, start, end } = span
     const path = fsPath(root, entry.path)
+    const begun = bytesLeft.has(entry)
+    const left = (bytesLeft.get(entry) ?? entry.size) - (end - start)
+    if (left > 0) bytesLeft.set(entry, left)
+    else bytesLeft.delete(entry)
     if (clones && entry.size > MAX_SPAN) {
-      if (end === entry.size) await clone(fsPath(storedRoot, entry.path), path, entry)
+      if (left === 0) await clone(fsPath(storedRoot, entry.path), path, entry)
     } else {
       const bytes = await download.read(span, buffer)
-      withFile(path, start === 0 ? 'wx' : 'r+', (fd) => writeFully(fd, bytes, start), modeOf(entry))
+      withFile(path, begun ? 'r+' : 'wx', (fd) => writeFully(fd, bytes, start), modeOf(entry))
     }
   }
 
@@ -45,19 +52,6 @@ export async function writeTree(download: Download, root: RawPath, breather: Bre
 
 function createEmpty(path: Buffer, entry: FileEntry): void {
   withFile(path, 'wx', () => {}, modeOf(entry))
-}
-
-/** Known beforehand, because a file can be cloned only once it is whole, but copied as it comes. */
-async function canClone(folder: string, freePath: RawPath): Promise<boolean> {
-  const trial = rawToBytes(freePath)
-  try {
-    await copyFile(folderPaths(folder).manifest, trial, constants.COPYFILE_FICLONE_FORCE)
-    return true
-  } catch {
-    return false
-  } finally {
-    await rm(trial, { force: true })
-  }
 }
 
 /** `copyFile` brings the stored file's mode along, and for root its owner, so both are put back. */

@@ -49,9 +49,9 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
     this.totalBytes = deps.volume.layout.sizeOfBlocks(options.blocks)
   }
 
-  /** Every wanted block below this is verified and in the files. */
-  get readyBelow(): number {
-    return Math.min(this.#uncheckedFrom, this.#unwritten.next(), this.#options.blocks.end)
+  /** Every wanted block in this set is verified and in the files. */
+  get ready(): RangeSet {
+    return RangeSet.of(0, Math.min(this.#uncheckedFrom, this.#options.blocks.end)).deleteAll(this.#unwritten)
   }
 
   get progress(): Progress {

@@ -24,10 +24,11 @@ export interface LeaseFetchOptions {
   durable?: boolean
   signal: AbortSignal
   waitMs?: number
-  onProgress?(progress: Progress & { readyBelow: number }): void
+  onProgress?(progress: Progress & { ready: number[] }): void
 }
 
 const PROGRESS_MS = 200
+const MAX_READY_RANGES = 256
 
 /** A hold on one broadcast whose manifest is here. Until it is released, its copy is not evicted. */
 export class Lease {
@@ -59,7 +60,8 @@ export class Lease {
     const entries = options.entries ?? (options.blocks ? undefined : this.manifest.entries)
     const blocks = options.blocks ?? this.layout.blocksOfEntries(entries ?? [])
     const fetch = this.#deps.newFetch({ ...options, blocks, entries })
-    const report = () => options.onProgress?.({ ...fetch.progress, readyBelow: fetch.readyBelow })
+    const report = () =>
+      options.onProgress?.({ ...fetch.progress, ready: fetch.ready.edges.slice(0, 2 * MAX_READY_RANGES) })
     const reporter = setInterval(report, PROGRESS_MS)
     await this.#deps.run(fetch, options.signal).finally(() => clearInterval(reporter))
     report()

@@ -56,9 +56,9 @@ async function* readUntilDamage(
   deps.run(fetch, scope.signal).catch((error: unknown) => scope.abort(error))
 
   for (let block = blocks.next(); block < blocks.end;) {
-    while (fetch.readyBelow <= block && !fetch.done)
+    while (!fetch.ready.has(block) && !fetch.done)
       await once(fetch, 'advance', { signal: scope.signal }).catch(() => scope.signal.throwIfAborted())
-    const next = Math.min(fetch.readyBelow, block + RUN_BLOCKS)
+    const next = Math.min(fetch.ready.nextAbsent(block), block + RUN_BLOCKS)
     const bytes = next > block && (await readRun(deps.content.volume, block, next, buffer))
     scope.signal.throwIfAborted()
     if (!bytes) return
