@@ -3,7 +3,7 @@ import { nameOf, type Reference, refOf } from '../content/reference.ts'
 import type { Broadcast, Destruction, Target } from './record.ts'
 import type { CatalogState, Standing } from './state.ts'
 
-const SEE_LS = "'bcastd ls' lists what the cluster has"
+const SEE_LS = '"bcastd ls" lists what the cluster has'
 
 export const exactly = ({ number, digest }: Target): Reference => ({ type: 'name', number, digestPrefix: digest })
 

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
 import { readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf, isOutOfSpace, messageOf } from '../content/errors.ts'
 import type { StoreIndex } from './store-index.ts'
 
 /** Whatever the umask. The store's own directory decides who can reach what is inside it. */
@@ -24,10 +24,16 @@ export class Shelves {
 
   /** Returns the digests that have a folder. */
   async open(index: StoreIndex, groupId?: number): Promise<Set<string>> {
-    fs.mkdirSync(this.#dir, { recursive: true })
-    await this.#takeOwnership(index)
-    if (groupId !== undefined) fs.chownSync(this.#dir, -1, groupId)
-    fs.chmodSync(this.#dir, groupId === undefined ? 0o700 : 0o750)
+    try {
+      fs.mkdirSync(this.#dir, { recursive: true })
+      await this.#takeOwnership(index)
+      if (groupId !== undefined) fs.chownSync(this.#dir, -1, groupId)
+      fs.chmodSync(this.#dir, groupId === undefined ? 0o700 : 0o750)
+    } catch (cause) {
+      if (cause instanceof BcastdError || isOutOfSpace(cause)) throw cause
+      const cure = 'set store.dir to a directory that this user owns'
+      throw new BcastdError('path', `cannot keep the store in ${this.#dir} (${messageOf(cause)}): ${cure}`, { cause })
+    }
     await rm(this.#scratch, { recursive: true, force: true })
     makeDirectory(this.copies)
     fs.mkdirSync(this.#scratch, { mode: 0o700 })

@@ -1,8 +1,8 @@
 import { statfsSync } from 'node:fs'
 import PQueue from 'p-queue'
-import prettyBytes from 'pretty-bytes'
 import { BcastdError, isOutOfSpace } from '../content/errors.ts'
 import { GIB } from '../content/limits.ts'
+import { showSize } from '../content/sizes.ts'
 import type { Copy } from './copy.ts'
 
 export interface SpaceDeps {
@@ -18,7 +18,6 @@ interface Claim {
 }
 
 const evictable = (copy: Copy): boolean => copy.pins.size === 0 && copy.leases === 0 && !copy.removed
-const show = (bytes: number): string => prettyBytes(Math.max(0, bytes), { binary: true })
 
 /** Keeps the store within its quota and off the end of the disk, by evicting or by refusing. */
 export class Space {
@@ -100,8 +99,8 @@ export class Space {
     const [where, cure] =
       bound === 'disk'
         ? [`on the disk of ${this.#dir}`, 'free some space']
-        : [`in the store's quota of ${show(this.#maxSize)}`, 'raise store.max_size']
-    const figures = `${show(needed)} needed, ${show(bytes)} free`
+        : [`in the store's quota of ${showSize(this.#maxSize)}`, 'raise store.max_size']
+    const figures = `${showSize(needed)} needed, ${showSize(bytes)} free`
     return new BcastdError('no-space', `no space ${where}: ${figures}; ${cure}, or unpersist or destroy a broadcast`)
   }
 }

@@ -1,10 +1,8 @@
-import type { ClassicLevel } from 'classic-level'
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
+import type { Database } from '../content/database.ts'
 import { MIB } from '../content/limits.ts'
 import { CopyRecord, PieceRecord, type Place } from './index.generated.ts'
-
-export type Database = ClassicLevel<string, Uint8Array>
 
 const under = (prefix: string) => ({ gt: `${prefix}/`, lt: `${prefix}0` })
 

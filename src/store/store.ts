@@ -1,10 +1,11 @@
 import { EventEmitter } from 'node:events'
 import { readFile } from 'node:fs/promises'
 import type { Logger } from 'pino'
+import type { Database } from '../content/database.ts'
+import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
 import { digestOf } from '../content/hash.ts'
 import { decodeManifest } from '../content/manifest-codec.ts'
-import type { Kind } from '../content/manifest.ts'
 import { RangeSet } from '../content/range-set.ts'
 import { rawToText } from '../content/raw-path.ts'
 import { mergeIn, moveIn } from './adopt.ts'
@@ -14,7 +15,7 @@ import { Draft } from './draft.ts'
 import { fillDraft, type IngestOptions } from './ingest.ts'
 import { Shelves } from './shelves.ts'
 import { Space } from './space.ts'
-import { type Database, StoreIndex } from './store-index.ts'
+import { StoreIndex } from './store-index.ts'
 
 export type { Draft, Pin }
 
@@ -31,15 +32,6 @@ export interface StoreOptions {
   cacheSize: number
   /** A group that may read it. */
   groupId?: number
-}
-
-export interface Stored {
-  digest: string
-  manifestSize: number
-  kind: Kind
-  filename: string
-  size: number
-  pieces: number
 }
 
 /** The broadcasts on this node's disk. Its events tell of what has just become whole. */
@@ -142,7 +134,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
   }
 
   /** Turns a filled draft into a synced copy, pinned for its publisher. */
-  async adopt(draft: Draft): Promise<Stored> {
+  async adopt(draft: Draft): Promise<Facts> {
     const adoption = this.#adopt(draft)
     draft.adoption = adoption
     try {
@@ -154,7 +146,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     }
   }
 
-  async ingest(body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<Stored> {
+  async ingest(body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<Facts> {
     const draft = await this.openDraft(options.size ?? 0)
     try {
       await fillDraft(draft, body, options)
@@ -165,7 +157,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     return this.adopt(draft)
   }
 
-  async #adopt(draft: Draft): Promise<Stored> {
+  async #adopt(draft: Draft): Promise<Facts> {
     const manifestBytes = await readFile(folderPaths(draft.folder).manifest)
     const manifest = decodeManifest(manifestBytes)
     const facts = { digest: digestOf(manifestBytes), manifestSize: manifestBytes.length }

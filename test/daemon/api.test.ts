@@ -6,7 +6,7 @@ import { startCluster, type TestCluster } from '../support/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint, sample, writeTree } from '../support/samples.ts'
 import { holdersOf } from '../support/transfers.ts'
-import { call, open, PATIENTLY } from './support.ts'
+import { call, open } from './support.ts'
 
 let cluster: TestCluster
 let origin: TestNode
@@ -91,7 +91,7 @@ test('a draft goes when its client does', async () => {
   const response = await open({ socketPath: origin.socket, method: 'POST', path: '/v1/drafts' }, '{"size":1000}')
   expect(await drafts()).toHaveLength(1)
   response.destroy()
-  await expect.poll(drafts, PATIENTLY).toEqual([])
+  await expect.poll(drafts).toEqual([])
 })
 
 test('the DHT lists a node for a broadcast once it has some content, and not for the manifest alone', async () => {
@@ -99,11 +99,11 @@ test('the DHT lists a node for a broadcast once it has some content, and not for
   const [asker, client] = [await origin.client(), await reader.client()]
   await client.info(name)
   await client.path(marker.name)
-  await expect.poll(() => holdersOf(asker, marker.name), PATIENTLY).toContain(reader.peerId)
+  await expect.poll(() => holdersOf(asker, marker.name)).toContain(reader.peerId)
   for (const node of [asker, client]) expect(await holdersOf(node, name)).toEqual([origin.peerId])
 
   await client.path(name)
-  await expect.poll(async () => (await reader.status()).unannounced, PATIENTLY).toBe(0)
+  await expect.poll(async () => (await reader.status()).unannounced).toBe(0)
   await reader.stop()
   expect(await holdersOf(asker, name)).toContain(reader.peerId)
   await reader.start()
@@ -113,7 +113,7 @@ test('the DHT lists the holders of a piece, this node among them', async () => {
   const { name } = await upload(sample(1000, 'where'))
   const client = await reader.client()
   const holders = async () => (await client.where(`${name}_piece0`)).map(({ peerId }) => peerId).sort()
-  await expect.poll(holders, PATIENTLY).toEqual([origin.peerId])
+  await expect.poll(holders).toEqual([origin.peerId])
   await client.path(name)
   expect(await holders()).toEqual([origin.peerId, reader.peerId].sort())
   await expect(client.where(`${name}_piece1`)).rejects.toMatchObject({ code: 'unknown' })

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { KIB, MIB } from '../../src/content/limits.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, readTree, sample, writeTree } from '../support/samples.ts'
-import { clientsOf, contentOf, PATIENTLY } from './support.ts'
+import { clientsOf, contentOf } from './support.ts'
 
 test('a model is released to a fleet, updated, rolled back and destroyed', async () => {
   const following = { config: '[[follow]]\ntag = "model"\nlink = "current"' }
@@ -43,7 +43,7 @@ test('a model is released to a fleet, updated, rolled back and destroyed', async
   expect(await receivedSince(beforeRollback)).toEqual(followers.map(() => 0))
 
   await second.destroy(update.name)
-  await expect.poll(() => copiesOfUpdate.filter((path) => existsSync(path)), PATIENTLY).toEqual([])
+  await expect.poll(() => copiesOfUpdate.filter((path) => existsSync(path))).toEqual([])
   await allServe(v1)
 })
 

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
 import { startCluster } from '../support/cluster.ts'
 import { sample } from '../support/samples.ts'
-import { copyOf, PATIENTLY } from './support.ts'
+import { copyOf } from './support.ts'
 
 const read = (path: string) => readFile(path, 'utf8').catch(() => '')
 
@@ -19,7 +19,7 @@ test('a follower flips its link, runs its command once a version, and catches up
   const follower = await node.client()
   const release = (text: string) => origin.publish(Buffer.from(text), { tag: 'model' })
   const ranFor = (...versions: string[]) =>
-    expect.poll(() => read(journal), PATIENTLY).toBe(versions.map((text) => `model ${text} none $HOME;*\n`).join(''))
+    expect.poll(() => read(journal)).toBe(versions.map((text) => `model ${text} none $HOME;*\n`).join(''))
 
   await release('one')
   await ranFor('one')
@@ -48,10 +48,10 @@ test('a follower replaces nothing but a link, keeps trying, and drops a fetch fo
   await expect(origin.rollout('model', { wait: true })).rejects.toThrow(/not a symbolic link/)
   expect(await read(link)).toBe('mine')
   await rm(link)
-  await expect.poll(() => read(link), PATIENTLY).toBe('one')
+  await expect.poll(() => read(link)).toBe('one')
 
   const slow = await origin.publish(sample(16 * MIB), { tag: 'model' })
-  await expect.poll(async () => (await copyOf(follower, slow.name))?.heldBytes, PATIENTLY).toBeGreaterThan(0)
+  await expect.poll(async () => (await copyOf(follower, slow.name))?.heldBytes).toBeGreaterThan(0)
   expect(await read(link)).toBe('one')
   await origin.publish(Buffer.from('three'), { tag: 'model' })
   await origin.rollout('model', { wait: true })

@@ -105,6 +105,15 @@ test('a start that fails part way frees the home and the port, and no start repl
   expect([Request, Response]).toEqual(before)
 })
 
+test('a store that cannot be made is refused by its setting', async () => {
+  await using dir = await scratch()
+  await writeFile(dir.join('file'), '')
+  await expect(embed({ home: dir.join('home'), store: { dir: dir.join('file/store') } })).rejects.toMatchObject({
+    code: 'path',
+    message: expect.stringContaining('set store.dir'),
+  })
+})
+
 test('the shared socket can look and fetch, and nothing else', async () => {
   await using dir = await scratch()
   const daemon = await embed({

@@ -7,7 +7,7 @@ import { loadSettings } from '../../src/settings/load.ts'
 import { Store } from '../../src/store/store.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
-import { clientsOf, contentOf, copyOf, open, PATIENTLY } from './support.ts'
+import { clientsOf, contentOf, copyOf, open } from './support.ts'
 
 const bytes = sample(300 * KIB)
 
@@ -21,7 +21,7 @@ test('destroy ends a slow fetch, spares a twin name, and reaches a holder that w
   await holderNode.kill()
 
   const [ofFirst, ofTwin] = [first, twin].map(({ name }) => slow.path(name).catch((error) => error))
-  await expect.poll(async () => (await copyOf(slow, first.name))?.heldBytes, PATIENTLY).toBeGreaterThan(0)
+  await expect.poll(async () => (await copyOf(slow, first.name))?.heldBytes).toBeGreaterThan(0)
   await origin.destroy(first.name)
   expect(await ofFirst).toMatchObject({ code: 'destroyed', message: expect.stringContaining(originNode.peerId) })
   expect(await contentOf(origin, twin.name)).toBe(fingerprint(big))
@@ -30,7 +30,7 @@ test('destroy ends a slow fetch, spares a twin name, and reaches a holder that w
   expect(await ofTwin).toMatchObject({ code: 'destroyed', message: expect.stringContaining(twin.name) })
   await holderNode.start()
   for (const node of [originNode, holderNode, slowNode]) {
-    await expect.poll(async () => (await node.status()).storeBytes, PATIENTLY).toBe(0)
+    await expect.poll(async () => (await node.status()).storeBytes).toBe(0)
   }
 })
 
@@ -93,9 +93,9 @@ test('a ttl outlasts a crash, and waits while a tag points at the broadcast', as
   await node.kill()
   await node.start()
 
-  await expect.poll(names, PATIENTLY).toEqual([tagged.name, lasting.name])
+  await expect.poll(names).toEqual([tagged.name, lasting.name])
   await client.tag('model', lasting.name)
-  await expect.poll(names, PATIENTLY).toEqual([lasting.name])
+  await expect.poll(names).toEqual([lasting.name])
 })
 
 test('a ttl outlasts a crash between the naming and the end of the publish', async () => {
@@ -105,13 +105,13 @@ test('a ttl outlasts a crash between the naming and the end of the publish', asy
   // The replica is too slow ever to finish, and is down when its own countdown would end.
   await keeper.restart({ env: { BCASTD_LIMIT_DOWNLOAD: '100kB/s' } })
   const publishing = client.publish(sample(16 * MIB), { ttl: 1, replicas: 1 }).catch((error) => error)
-  await expect.poll(async () => (await keeper.status()).storeBytes, PATIENTLY).toBeGreaterThan(0)
+  await expect.poll(async () => (await keeper.status()).storeBytes).toBeGreaterThan(0)
   expect(await client.list()).toHaveLength(1)
   await Promise.all([node.kill(), keeper.kill()])
   expect(await publishing).toBeInstanceOf(Error)
 
   await node.start()
-  await expect.poll(() => client.list(), PATIENTLY).toEqual([])
+  await expect.poll(() => client.list()).toEqual([])
 })
 
 test('a copy that a crash left without a name is swept, and named copies stay', async () => {
@@ -133,6 +133,6 @@ test('a copy that a crash left without a name is swept, and named copies stay', 
   await db.close()
 
   await node.start()
-  await expect.poll(async () => (await node.status()).storeBytes, PATIENTLY).toBe(storeBytes)
+  await expect.poll(async () => (await node.status()).storeBytes).toBe(storeBytes)
   expect(await contentOf(client, name)).toBe(fingerprint(bytes))
 })

@@ -4,7 +4,7 @@ import { KIB } from '../../src/content/limits.ts'
 import { createNode } from '../../src/embedded.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
-import { clientsOf, contentOf, copyOf, PATIENTLY } from './support.ts'
+import { clientsOf, contentOf, copyOf } from './support.ts'
 
 const isReplica = (clients: Cluster[], name: string) =>
   Promise.all(clients.map(async (client) => (await copyOf(client, name))?.pins.includes('replica') ?? false))
@@ -47,5 +47,5 @@ test('a temporary node leaves its broadcasts with replicas, which also count dow
   const { name } = await visitor.publish(sample(KIB), { ttl: 1, tag: 'brief' }).finally(() => visitor.close())
   expect((await isReplica(clients, name)).filter(Boolean)).toHaveLength(2)
   await clients[0].tag('brief', 'lasting')
-  for (const client of clients) await expect.poll(() => copyOf(client, name), PATIENTLY).toBeUndefined()
+  for (const client of clients) await expect.poll(() => copyOf(client, name)).toBeUndefined()
 })

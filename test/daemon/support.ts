@@ -5,9 +5,6 @@ import type { Cluster } from '../../src/client/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint } from '../support/samples.ts'
 
-/** For `expect.poll`, on a busy machine. */
-export const PATIENTLY = { timeout: 30_000 }
-
 export const clientsOf = (nodes: TestNode[]): Promise<Cluster[]> => Promise.all(nodes.map((node) => node.client()))
 
 export const contentOf = async (client: Cluster, ref: string): Promise<string> =>

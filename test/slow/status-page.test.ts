@@ -3,7 +3,6 @@ import { delimiter, join } from 'node:path'
 import { chromium } from 'playwright-core'
 import { expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
-import { PATIENTLY } from '../daemon/support.ts'
 import { freePort, startCluster } from '../support/cluster.ts'
 import { sample } from '../support/samples.ts'
 
@@ -41,7 +40,7 @@ test('the page follows a rollout live, and shows names as text', async () => {
   page
     .on('console', (message) => complaints.push(message.text()))
     .on('pageerror', (error) => complaints.push(error.message))
-  const textOf = (selector: string) => expect.poll(() => page.locator(selector).innerText(), PATIENTLY)
+  const textOf = (selector: string) => expect.poll(() => page.locator(selector).innerText())
   await page.goto(`http://127.0.0.1:${port}/`)
 
   await textOf('#map-summary').toContain(newest.name)
@@ -52,7 +51,7 @@ test('the page follows a rollout live, and shows names as text', async () => {
   await page.getByRole('link', { name }).click()
   await textOf('#map-summary').toBe(`${name} · 32 pieces · ready on 1 of 2 nodes`)
   const pushing = origin.push(name)
-  await expect.poll(() => page.locator('.pieces.fetching .all').count(), PATIENTLY).toBeGreaterThan(0)
+  await expect.poll(() => page.locator('.pieces.fetching .all').count()).toBeGreaterThan(0)
   await pushing
   await textOf('#map-summary').toContain('ready on 2 of 2')
   expect(await page.locator('.pieces .all').count()).toBe(64)

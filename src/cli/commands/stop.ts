@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connect } from '../../client/connect.ts'
+import { BcastdError } from '../../content/errors.ts'
 import type { Context } from '../context.ts'
-import { promptly } from '../promptly.ts'
 
 const POLL_MS = 20
+const PATIENCE_SECONDS = 15
 
 export function addStop(context: Context): void {
   context
@@ -14,11 +15,18 @@ export function addStop(context: Context): void {
     .action(async () => {
       const cluster = await context.connect()
       await cluster.stop({ signal: context.signal })
-      await promptly(async () => {
-        while (await isListening(context)) await sleep(POLL_MS, undefined, { signal: context.signal })
-      })
+      await untilStopped(context)
       context.output.result({ stopped: true }, () => [])
     })
+}
+
+async function untilStopped(context: Context): Promise<void> {
+  const deadline = AbortSignal.timeout(PATIENCE_SECONDS * 1000)
+  while (await isListening(context)) {
+    if (deadline.aborted)
+      throw new BcastdError('failed', `the daemon is still stopping after ${PATIENCE_SECONDS} s: its log may say why`)
+    await sleep(POLL_MS, undefined, { signal: context.signal })
+  }
 }
 
 /** The socket is the last thing that a daemon lets go of. */

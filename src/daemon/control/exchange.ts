@@ -3,13 +3,14 @@ import type { IncomingMessage, ServerResponse } from 'node:http'
 import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
 import type { z } from 'zod'
+import { failureOf } from '../../api/failure.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { MIB } from '../../content/limits.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Parts } from '../parts.ts'
-import { failureOf, STATUSES } from './failure.ts'
 import { check } from './inputs.ts'
+import { STATUSES } from './statuses.ts'
 
 const MAX_JSON_BYTES = MIB
 

@@ -1,5 +1,4 @@
-import type { Failure } from '../../api/types.ts'
-import { BcastdError, type ErrorCode, isOutOfSpace, messageOf } from '../../content/errors.ts'
+import type { ErrorCode } from '../../content/errors.ts'
 
 export const STATUSES = {
   usage: 400,
@@ -16,8 +15,3 @@ export const STATUSES = {
   unreachable: 503,
   'no-space': 507,
 } as const satisfies Record<ErrorCode, number>
-
-export function failureOf(error: unknown): Failure {
-  if (error instanceof BcastdError) return { error: { code: error.code, message: error.message } }
-  return { error: { code: isOutOfSpace(error) ? 'no-space' : 'failed', message: messageOf(error) } }
-}

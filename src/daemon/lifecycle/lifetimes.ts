@@ -68,10 +68,13 @@ export class Lifetimes {
     if (this.#ends.size === 0 || due >= this.#nextTick || shutdown.signal.aborted) return
     clearTimeout(this.#timer)
     this.#nextTick = due
-    this.#timer = setTimeout(() => {
-      this.#nextTick = Infinity
-      shutdown.background('count down lifetimes', this.#tick())
-    }, due - this.#now).unref()
+    this.#timer = setTimeout(
+      () => {
+        this.#nextTick = Infinity
+        shutdown.background('count down lifetimes', this.#tick())
+      },
+      Math.max(0, due - this.#now),
+    ).unref()
   }
 
   async #tick(): Promise<void> {

@@ -1,11 +1,11 @@
 import { setMaxListeners } from 'node:events'
-import prettyBytes from 'pretty-bytes'
 import prettyMs from 'pretty-ms'
 import type { Progress } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
 import type { RangeSet } from '../../content/range-set.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Scope } from '../../content/scope.ts'
+import { showSize } from '../../content/sizes.ts'
 import type { LocalSource } from '../../store/copy-blocks.ts'
 import type { Content, Copy } from '../../store/copy.ts'
 import { RealFiles } from '../../store/real-files.ts'
@@ -120,7 +120,7 @@ export class Job {
     if (this.#logged || (fetchedBytes === 0 && !this.#copy.complete)) return
     this.#logged = this.#copy.complete
     const ms = Math.round(performance.now() - began)
-    const what = `${this.#copy.complete ? '' : 'part of '}${name} (${prettyBytes(totalBytes, { binary: true })})`
+    const what = `${this.#copy.complete ? '' : 'part of '}${name} (${showSize(totalBytes)})`
     this.#deps.log.info({ name, fetchedBytes, ms }, `fetched ${what} in ${prettyMs(ms)}`)
   }
 

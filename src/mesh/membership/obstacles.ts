@@ -24,7 +24,7 @@ export function explain(
   }
   const stranger = failedWith(SECRETS_DIFFER)
   if (stranger) {
-    const cure = 'run `bcastd secret` on a member, and start this node with BCASTD_SECRET set to what it prints'
+    const cure = 'run "bcastd secret" on a member, and start this node with BCASTD_SECRET set to what it prints'
     return { message: `${stranger.message}; ${cure}`, lasting: true }
   }
   const problems = [...round.unresolved, ...round.failures.map(({ message }) => message)].sort()

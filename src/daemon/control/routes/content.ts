@@ -1,4 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http'
+import { failureOf } from '../../../api/failure.ts'
 import type { Broadcast } from '../../../catalog/catalog.ts'
 import { BcastdError } from '../../../content/errors.ts'
 import type { RawPath } from '../../../content/raw-path.ts'
@@ -9,7 +10,6 @@ import type { Services } from '../../services.ts'
 import type { Lease } from '../../transfer/lease.ts'
 import { parseByteRange } from '../byte-range.ts'
 import type { Exchange } from '../exchange.ts'
-import { failureOf } from '../failure.ts'
 import { waitQuery } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
