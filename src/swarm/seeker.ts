@@ -104,7 +104,7 @@ export class Seeker {
   #pick(foreign: boolean, count: number, now: number): void {
     if (count <= 0) return
     const ranked = [...this.#candidates.keys()]
-      .filter((peer) => this.#deps.isForeign(peer) === foreign && this.#mayTry(peer, now))
+      .filter((peer) => this.#mayTry(peer, now) && this.#deps.isForeign(peer) === foreign)
       .map((peer) => ({ peer, rank: this.#deps.distanceTo(peer) + this.#deps.random() }))
       .sort((a, b) => a.rank - b.rank)
     for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)

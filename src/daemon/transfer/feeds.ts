@@ -28,7 +28,7 @@ const ACTIVE_MS = 2000
 const MAX_CONTACTS = 1024
 
 /** A source is a peer, or one piece that a peer holds as part of another broadcast: `PEER/PIECE`. */
-export const peerOf = (source: string): string => source.split('/')[0]!
+export const peerOf = (source: string): string => (source.includes('/') ? source.split('/')[0]! : source)
 
 /** The sources of one download: joins the swarm's `Fetcher` and `Seeker` to the links. */
 export class Feeds {

@@ -1,4 +1,3 @@
-import type { Progress } from '../../api/types.ts'
 import type { Layout } from '../../content/layout.ts'
 import type { Entry, FileEntry, Manifest } from '../../content/manifest.ts'
 import type { RangeSet } from '../../content/range-set.ts'
@@ -7,6 +6,7 @@ import type { Copy } from '../../store/copy.ts'
 import type { RealFiles } from '../../store/real-files.ts'
 import type { FetchOptions } from './fetch.ts'
 import { type ReadDeps, readRange } from './read-range.ts'
+import { type Report, Reporter } from './reporter.ts'
 
 export interface LeaseDeps extends ReadDeps {
   copy: Copy
@@ -24,11 +24,8 @@ export interface LeaseFetchOptions {
   durable?: boolean
   signal: AbortSignal
   waitMs?: number
-  onProgress?(progress: Progress & { ready: number[] }): void
+  onProgress?: (report: Report) => void
 }
-
-const PROGRESS_MS = 200
-const MAX_READY_RANGES = 256
 
 /** A hold on one broadcast whose manifest is here. Until it is released, its copy is not evicted. */
 export class Lease {
@@ -60,11 +57,9 @@ export class Lease {
     const entries = options.entries ?? (options.blocks ? undefined : this.manifest.entries)
     const blocks = options.blocks ?? this.layout.blocksOfEntries(entries ?? [])
     const fetch = this.#deps.newFetch({ ...options, blocks, entries })
-    const report = () =>
-      options.onProgress?.({ ...fetch.progress, ready: fetch.ready.edges.slice(0, 2 * MAX_READY_RANGES) })
-    const reporter = setInterval(report, PROGRESS_MS)
-    await this.#deps.run(fetch, options.signal).finally(() => clearInterval(reporter))
-    report()
+    using reporter = options.onProgress && new Reporter(fetch, options.onProgress)
+    await this.#deps.run(fetch, options.signal)
+    reporter?.report()
     if (options.durable) await this.#deps.save()
     const { fetchedBytes, totalBytes, damaged } = fetch
     return { fetchedBytes, reusedBytes: Math.max(0, totalBytes - fetchedBytes), damaged }

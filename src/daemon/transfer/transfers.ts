@@ -48,10 +48,7 @@ export class Transfers {
 
   constructor(deps: TransfersDeps, { zone, lane, limit, stallTimeoutMs }: TransferSettings) {
     const { mesh, store, log } = deps
-    const isForeign = (peerId: string) => {
-      const theirs = mesh.peer(peerId)?.zone
-      return zone !== undefined && theirs !== undefined && theirs !== zone
-    }
+    const isForeign = (peerId: string) => zone !== undefined && (mesh.peer(peerId)?.zone ?? zone) !== zone
     const open = (broadcast: Wanted, signal: AbortSignal) => this.open(broadcast, { signal })
     this.#deps = deps
     this.#repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
