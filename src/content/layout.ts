@@ -38,13 +38,16 @@ export class Layout {
   readonly files: PlacedFile[] = []
   readonly size: number = 0
   readonly blockCount: number = 0
+  readonly #entries: Entry[]
   readonly #firstBlocks: number[] = []
   readonly #pieceSizes: number[] = []
 
   constructor({ entries, pieceSize }: { entries: Entry[]; pieceSize: number }) {
-    const files = entries.filter(isFile).filter((file) => file.size > 0)
-    const small = files.filter((file) => file.size < pieceSize)
-    const large = files.filter((file) => file.size >= pieceSize)
+    this.#entries = entries
+    const small = entries.filter(
+      (entry): entry is FileEntry => isFile(entry) && entry.size > 0 && entry.size < pieceSize,
+    )
+    const large = entries.filter((entry): entry is FileEntry => isFile(entry) && entry.size >= pieceSize)
     for (const group of [small, ...large.map((file) => [file])]) {
       let size = 0
       for (const entry of group) {
@@ -113,6 +116,7 @@ export class Layout {
 
   /** The blocks that hold any byte of these entries. */
   blocksOfEntries(entries: Entry[]): RangeSet {
+    if (entries === this.#entries) return this.allBlocks
     const chosen = new Set(entries)
     return new RangeSet(this.files.filter(({ entry }) => chosen.has(entry)).map((file) => this.blocksOfFile(file)))
   }

@@ -1,11 +1,13 @@
+import { reader } from 'protons-runtime'
 import { BcastdError, messageOf } from './errors.ts'
 import { MAX_ENTRIES, MAX_MANIFEST_SIZE, MIB } from './limits.ts'
 import { checkManifest } from './manifest-check.ts'
-import { type WireEntry, WireManifest } from './manifest.generated.ts'
+import { ManifestHeader, WireEntry, WireManifest } from './manifest.generated.ts'
 import { type Entry, KINDS, type Manifest } from './manifest.ts'
 import { rawFromBytes, rawToBytes } from './raw-path.ts'
 
 const VERSION = 1
+const ENTRIES_FIELD = 6
 const NOTHING = new Uint8Array()
 
 export function encodeManifest(manifest: Manifest): Uint8Array {
@@ -25,7 +27,7 @@ export function encodeManifest(manifest: Manifest): Uint8Array {
 
 /** Returns only manifests that are safe to write out, whoever made the bytes. */
 export function decodeManifest(bytes: Uint8Array): Manifest {
-  const wire = parse(bytes)
+  const wire = parse(() => ManifestHeader.decode(bytes))
   const kind = KINDS.find((known) => known === wire.kind)
   if (wire.version > VERSION) {
     throw new BcastdError('invalid', `the manifest has format ${wire.version}: upgrade bcastd to read it`)
@@ -36,7 +38,7 @@ export function decodeManifest(bytes: Uint8Array): Manifest {
     name: rawFromBytes(wire.name),
     encoding: wire.encoding,
     pieceSize: wire.pieceSize,
-    entries: wire.entries.map(entryFromWire),
+    entries: parse(() => decodeEntries(bytes)),
     // A copy, so that the manifest does not keep all of `bytes` alive.
     pieceIds: Buffer.from(wire.pieceIds),
   }
@@ -44,9 +46,21 @@ export function decodeManifest(bytes: Uint8Array): Manifest {
   return manifest
 }
 
-function parse(bytes: Uint8Array): WireManifest {
+/** All of them at once in their wire form would take several times the memory of the manifest. */
+function decodeEntries(bytes: Uint8Array): Entry[] {
+  const entries: Entry[] = []
+  for (const fields = reader(bytes); fields.pos < fields.len;) {
+    const tag = fields.uint32()
+    if (tag >>> 3 !== ENTRIES_FIELD) fields.skipType(tag & 7)
+    else if (entries.length > MAX_ENTRIES) throw new Error('it has too many entries')
+    else entries.push(entryFromWire(WireEntry.codec().decode(fields, fields.uint32())))
+  }
+  return entries
+}
+
+function parse<T>(decode: () => T): T {
   try {
-    return WireManifest.decode(bytes, { limits: { entries: MAX_ENTRIES + 1 } })
+    return decode()
   } catch (cause) {
     throw new BcastdError('invalid', `the manifest cannot be read: ${messageOf(cause)}`, { cause })
   }
@@ -64,5 +78,5 @@ function entryFromWire(wire: WireEntry): Entry {
   if (wire.type === 0) return { type: 'file', path, size: wire.size, executable: wire.executable }
   if (wire.type === 1) return { type: 'directory', path }
   if (wire.type === 2) return { type: 'link', path, target: rawFromBytes(wire.target) }
-  throw new BcastdError('invalid', `the manifest has an entry of unknown type ${wire.type}`)
+  throw new Error(`it has an entry of unknown type ${wire.type}`)
 }

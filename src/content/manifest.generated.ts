@@ -458,3 +458,207 @@ export namespace WireEntry {
     return streamMessage(buf, WireEntry.codec(), opts)
   }
 }
+
+export interface ManifestHeader {
+  version: number
+  kind: string
+  name: Uint8Array<ArrayBuffer>
+  encoding: string
+  pieceSize: number
+  pieceIds: Uint8Array<ArrayBuffer>
+}
+
+export namespace ManifestHeader {
+  let _codec: Codec<ManifestHeader>
+
+  export const codec = (): Codec<ManifestHeader> => {
+    if (_codec == null) {
+      _codec = message<ManifestHeader>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.version != null && obj.version !== 0)) {
+          w.uint32(8)
+          w.uint32(obj.version)
+        }
+
+        if ((obj.kind != null && obj.kind !== '')) {
+          w.uint32(18)
+          w.string(obj.kind)
+        }
+
+        if ((obj.name != null && obj.name.byteLength > 0)) {
+          w.uint32(26)
+          w.bytes(obj.name)
+        }
+
+        if ((obj.encoding != null && obj.encoding !== '')) {
+          w.uint32(34)
+          w.string(obj.encoding)
+        }
+
+        if ((obj.pieceSize != null && obj.pieceSize !== 0)) {
+          w.uint32(40)
+          w.uint32(obj.pieceSize)
+        }
+
+        if ((obj.pieceIds != null && obj.pieceIds.byteLength > 0)) {
+          w.uint32(58)
+          w.bytes(obj.pieceIds)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          version: 0,
+          kind: '',
+          name: uint8ArrayAlloc(0),
+          encoding: '',
+          pieceSize: 0,
+          pieceIds: uint8ArrayAlloc(0)
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.version = reader.uint32()
+              break
+            }
+            case 2: {
+              obj.kind = reader.string()
+              break
+            }
+            case 3: {
+              obj.name = reader.bytes()
+              break
+            }
+            case 4: {
+              obj.encoding = reader.string()
+              break
+            }
+            case 5: {
+              obj.pieceSize = reader.uint32()
+              break
+            }
+            case 7: {
+              obj.pieceIds = reader.bytes()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.version`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.kind`,
+                value: reader.string()
+              }
+              break
+            }
+            case 3: {
+              yield {
+                field: `${prefix}.name`,
+                value: reader.bytes()
+              }
+              break
+            }
+            case 4: {
+              yield {
+                field: `${prefix}.encoding`,
+                value: reader.string()
+              }
+              break
+            }
+            case 5: {
+              yield {
+                field: `${prefix}.pieceSize`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 7: {
+              yield {
+                field: `${prefix}.pieceIds`,
+                value: reader.bytes()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface ManifestHeaderVersionFieldEvent {
+    field: '$.version'
+    value: number
+  }
+
+  export interface ManifestHeaderKindFieldEvent {
+    field: '$.kind'
+    value: string
+  }
+
+  export interface ManifestHeaderNameFieldEvent {
+    field: '$.name'
+    value: Uint8Array<ArrayBuffer>
+  }
+
+  export interface ManifestHeaderEncodingFieldEvent {
+    field: '$.encoding'
+    value: string
+  }
+
+  export interface ManifestHeaderPieceSizeFieldEvent {
+    field: '$.pieceSize'
+    value: number
+  }
+
+  export interface ManifestHeaderPieceIdsFieldEvent {
+    field: '$.pieceIds'
+    value: Uint8Array<ArrayBuffer>
+  }
+
+  export function encode (obj: Partial<ManifestHeader>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, ManifestHeader.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<ManifestHeader>): ManifestHeader {
+    return decodeMessage(buf, ManifestHeader.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<ManifestHeader>): Generator<ManifestHeaderVersionFieldEvent | ManifestHeaderKindFieldEvent | ManifestHeaderNameFieldEvent | ManifestHeaderEncodingFieldEvent | ManifestHeaderPieceSizeFieldEvent | ManifestHeaderPieceIdsFieldEvent> {
+    return streamMessage(buf, ManifestHeader.codec(), opts)
+  }
+}
