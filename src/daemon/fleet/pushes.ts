@@ -10,11 +10,16 @@ import type { Errands } from './errands.ts'
 import { type Rollouts, wireStanding } from './rollouts.ts'
 import { nameNodes, Watch } from './watch.ts'
 
+const wireLabels = z.record(z.string(), z.string())
+
 const PUSH = {
   name: 'push/1',
-  question: z.object({ id: z.uuid(), name: wireText, digest: wireDigest, to: z.record(z.string(), z.string()) }),
+  question: z.object({ id: z.uuid(), name: wireText, digest: wireDigest, to: wireLabels }),
   answer: wireStanding.nullable(),
 }
+
+/** Which of a node's connected peers a push is meant for. */
+const TARGETS = { name: 'targets/1', question: wireLabels, answer: z.array(wireText) }
 
 interface Labelled {
   temporary: boolean
@@ -25,6 +30,8 @@ interface Labelled {
 const isTarget = ({ temporary, zone, labels }: Labelled, to: Record<string, string>): boolean =>
   !temporary && Object.entries(to).every(([key, value]) => labels[key] === value || (key === 'zone' && zone === value))
 
+const isReady = ({ state }: NodeProgress): boolean => state === 'ready'
+
 type Deps = Parts & { errands: Errands; rollouts: Rollouts }
 
 /** Has many nodes fetch a broadcast now. One survey starts them all, and repeats of it follow their progress. */
@@ -34,6 +41,7 @@ export class Pushes {
   constructor(deps: Deps) {
     this.#deps = deps
     deps.calls.answer(PUSH, (order) => this.#obey(order))
+    deps.calls.answer(TARGETS, (to) => this.#connectedTargets(to))
   }
 
   async push(
@@ -44,15 +52,20 @@ export class Pushes {
     const { calls, catalog, settings } = this.#deps
     const order = { id: randomUUID(), name: broadcast.name, digest: broadcast.digest, to }
     const watch = new Watch(settings.stallTimeoutMs)
+    const isEnough = (nodes: NodeProgress[]) => nodes.filter(isReady).length / nodes.length >= minReady
     for (;;) {
       await catalog.resolve(refOf(broadcast), { signal })
       const { answers, silent } = await calls.survey(PUSH, order, signal)
-      watch.record({ answers, silent: silent.filter((peerId) => this.#isConnectedTarget(peerId, to)) })
+      const connected = this.#connectedTargets(to)
+      watch.record({ answers, silent: silent.filter((peerId) => connected.includes(peerId)) })
+      if (silent.length > 0 && isEnough(watch.nodes)) {
+        watch.record({ answers, silent: await this.#allTargets(to, signal) })
+      }
       const { nodes } = watch
       if (nodes.length === 0) throw noTargets(to)
 
-      const unfinished = nodes.filter(({ state }) => state !== 'ready')
-      const enough = (nodes.length - unfinished.length) / nodes.length >= minReady
+      const unfinished = nodes.filter((node) => !isReady(node))
+      const enough = isEnough(nodes)
       const over = enough || !unfinished.some((node) => watch.mayYetFinish(node))
       report(over ? 'done' : 'progress', nodes)
       if (enough) return
@@ -63,9 +76,14 @@ export class Pushes {
   }
 
   /** A node that has gone is not waited for. One that is connected but mute is up, and is. */
-  #isConnectedTarget(peerId: string, to: Record<string, string>): boolean {
-    const peer = this.#deps.mesh.peer(peerId)
-    return peer !== undefined && isTarget(peer, to)
+  #connectedTargets(to: Record<string, string>): string[] {
+    return this.#deps.mesh.peers().flatMap((peer) => (isTarget(peer, to) ? peer.id : []))
+  }
+
+  /** In a large cluster only a mute node's neighbours know that it is up, and which labels it has. */
+  async #allTargets(to: Record<string, string>, signal: AbortSignal): Promise<string[]> {
+    const { answers } = await this.#deps.calls.survey(TARGETS, to, signal)
+    return [...new Set([...answers.values()].flat())]
   }
 
   #obey(order: z.infer<typeof PUSH.question>): z.infer<typeof PUSH.answer> {

@@ -10,6 +10,7 @@ const MOST_NAMED = 10
 /** The latest word from each node over a run of surveys. */
 export class Watch {
   readonly #nodes = new Map<string, NodeProgress>()
+  /** For a node that has never answered, when it was first heard of. */
   readonly #lastHeard = new Map<string, number>()
   readonly #began = performance.now()
   readonly #patienceMs: number
@@ -27,6 +28,7 @@ export class Watch {
   record({ answers, silent }: Surveyed<Standing | null>): void {
     for (const peerId of [...silent, ...this.#nodes.keys()]) {
       this.#nodes.set(peerId, { peerId, heldBytes: 0, ...this.#nodes.get(peerId), ...SILENT })
+      if (!this.#lastHeard.has(peerId)) this.#lastHeard.set(peerId, performance.now())
     }
     for (const [peerId, standing] of answers) {
       if (standing) this.#nodes.set(peerId, { peerId, ...standing })
@@ -36,7 +38,7 @@ export class Watch {
   }
 
   mayYetFinish({ peerId, state }: NodeProgress): boolean {
-    const silence = performance.now() - (this.#lastHeard.get(peerId) ?? this.#began)
+    const silence = performance.now() - this.#lastHeard.get(peerId)!
     return state === 'fetching' || (state === 'silent' && silence < this.#patienceMs)
   }
 
