@@ -70,4 +70,5 @@ export const growthOfHistory = () =>
       }),
     ])
     await seed(node.home, history.flat())
+    show('indexing a home of the first format', ms(await time(() => node.start())))
   })

@@ -23,11 +23,6 @@ import type { CatalogState } from './state.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
-/**
- * No tombstone can be forgotten, since a node that was down for any length of time may come back with the name. Every
- * node holds every record in memory, so without a limit all would run out of it at once, and none could start again.
- */
-export const MAX_RECORDS = 1_000_000
 
 /** Runs once a broadcast has its number, for what must be on disk before its name is. */
 export type BeforeNaming = (broadcast: { name: string; digest: string }) => Promise<void>
@@ -63,7 +58,6 @@ export class Author {
   }
 
   checkRoom(): void {
-    this.#checkRecordCount()
     if (this.#state.liveCount < MAX_LIVE_BROADCASTS) return
     const limit = MAX_LIVE_BROADCASTS.toLocaleString('en')
     throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
@@ -81,14 +75,14 @@ export class Author {
   async moveTag(tag: string, target: Target, signal: AbortSignal): Promise<void> {
     await this.#refreshTag(tag, signal)
     this.#live(target)
-    const head = this.#state.head(tag)
+    const head = this.#state.tags.head(tag)
     if (!head || !isSameTarget(head, target)) await this.#move(tag, target, { rollback: false, signal })
   }
 
   async rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
     await this.#refreshTag(tag, signal)
-    if (!this.#state.head(tag)) throw unknownTagError(tag)
-    const previous = this.#state.previous(tag)
+    if (!this.#state.tags.head(tag)) throw unknownTagError(tag)
+    const previous = await this.#state.previous(tag)
     if (!previous) {
       const advice = `'bcastd tag ${tag}' shows its history`
       throw new BcastdError('refused', `tag ${tag} has no earlier version left to roll back to: ${advice}`)
@@ -106,25 +100,17 @@ export class Author {
     if (this.#state.live(target)) await this.#commit({ type: 'destruction', number, digest }, signal)
   }
 
-  /** A tombstone takes the place of its name, so destroying needs no room. Nor is a rollback ever refused. */
-  #checkRecordCount(): void {
-    if (this.#state.recordCount < MAX_RECORDS) return
-    const limit = `${MAX_RECORDS.toLocaleString('en')} names and tag moves, counting destroyed names`
-    throw new BcastdError('refused', `the cluster has its limit of ${limit}: publish to a new cluster, with new homes`)
-  }
-
   async #refuseIfTagged(target: Target, signal: AbortSignal): Promise<void> {
     // A tag may have moved away a moment ago.
-    await Promise.all(this.#state.headsAt(target).map(({ tag }) => this.#refreshTag(tag, signal)))
-    const tags = this.#state.headsAt(target).map(({ tag }) => tag)
+    await Promise.all(this.#state.tags.headsAt(target).map(({ tag }) => this.#refreshTag(tag, signal)))
+    const tags = this.#state.tags.headsAt(target).map(({ tag }) => tag)
     if (tags.length === 0 || !this.#state.live(target)) return
     const advice = 'move the tag first, or use --force'
-    throw new BcastdError('refused', `${nameOf(target.number)} is tagged ${tags.sort().join(', ')}: ${advice}`)
+    throw new BcastdError('refused', `${nameOf(target.number)} is tagged ${tags.join(', ')}: ${advice}`)
   }
 
   #move(tag: string, target: Target, { rollback, signal }: { rollback: boolean; signal: AbortSignal }): Promise<void> {
-    if (!rollback) this.#checkRecordCount()
-    const sequence = (this.#state.head(tag)?.sequence ?? 0) + 1
+    const sequence = (this.#state.tags.head(tag)?.sequence ?? 0) + 1
     return this.#commit({ type: 'move', number: target.number, digest: target.digest, tag, sequence, rollback }, signal)
   }
 

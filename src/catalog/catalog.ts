@@ -45,6 +45,7 @@ interface CatalogEvents {
 /** The cluster's names, tags and destructions. Methods that take no signal answer from this node's own records. */
 export class Catalog extends EventEmitter<CatalogEvents> {
   readonly #network: Network
+  readonly #ledger: Ledger
   readonly #state: CatalogState
   readonly #keepers: Keepers
   readonly #reconciler: Reconciler
@@ -74,6 +75,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls })
     const inquiries = new Inquiries({ self: network.id, ledger, keepers, calls })
     this.#network = network
+    this.#ledger = ledger
     this.#state = ledger.state
     this.#keepers = keepers
     this.#reconciler = reconciler
@@ -86,6 +88,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   async stop(): Promise<void> {
     this.#stopping.abort(new BcastdError('closed', 'the node is stopping'))
     await this.#reconciler.stop()
+    await this.#ledger.idle
   }
 
   /** It has caught up with another member since it started, or has no bootstrap address but its own. */
@@ -121,7 +124,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   async refreshTag(tag: string, signal: AbortSignal): Promise<void> {
     const reference = { type: 'tag', tag: checkTag(tag) } as const
     const answered = await this.#run(signal, (running) => this.#resolver.refresh(reference, running))
-    if (!this.#state.head(tag)) throw answered ? unknownTagError(tag) : this.#keepers.unreachable()
+    if (!this.#state.tags.head(tag)) throw answered ? unknownTagError(tag) : this.#keepers.unreachable()
   }
 
   /** Does nothing if it is destroyed already. */
@@ -136,7 +139,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   /** The live names of a digest, newest first. */
   named(digest: string): Broadcast[] {
-    return this.#state.withDigest(digest).flatMap((found) => (found.type === 'name' ? found.broadcast : []))
+    return this.#state.named(digest).map(({ broadcast }) => broadcast)
   }
 
   /** The live broadcasts that may be versions of the same thing, newest first. */
@@ -145,23 +148,24 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   }
 
   tagsOf(broadcast: Target): string[] {
-    const heads = this.#state.headsAt(broadcast)
-    return heads.map(({ tag }) => tag).sort()
+    return this.#state.tags.headsAt(broadcast).map(({ tag }) => tag)
   }
 
   current(tag: string): Broadcast | undefined {
-    const head = this.#state.head(tag)
+    const head = this.#state.tags.head(tag)
     return head && this.#state.live(head)
   }
 
   /** Newest first. */
-  history(tag: string): PastMove[] {
-    return this.#state.moves(tag).reverse().map(pastMove)
+  async history(tag: string): Promise<PastMove[]> {
+    const moves: PastMove[] = []
+    for await (const move of this.#state.tags.history(tag)) moves.push(pastMove(move))
+    return moves
   }
 
   lastMoveTo(tag: string, broadcast: Target): PastMove | undefined {
-    const move = this.#state.moves(tag).findLast((move) => isSameTarget(move, broadcast))
-    return move && pastMove(move)
+    for (const move of this.#state.tags.moves(tag)) if (isSameTarget(move, broadcast)) return pastMove(move)
+    return undefined
   }
 
   /** Resolves at the first reconciliation, or when the first round of dialling has brought none. */
@@ -186,7 +190,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
         this.emit('destroyed', removed.broadcast, destroyedError(added))
       }
       if (movedTag !== undefined) tags.add(movedTag)
-      if (added.type !== 'move') for (const { tag } of this.#state.headsAt(added)) tags.add(tag)
+      if (added.type !== 'move') for (const { tag } of this.#state.tags.headsAt(added)) tags.add(tag)
     }
     for (const tag of tags) this.emit('tagged', tag)
   }

@@ -1,23 +1,23 @@
 /** Honest members skip far fewer numbers than this at once. */
 export const STRETCH = 2 ** 20
 
+const stretchOf = (number: number): number => Math.floor(number / STRETCH)
+
 /**
- * How far a count that starts at 0 has got, given the numbers seen in any order. It does not cross an empty stretch,
- * so a faulty member would have to sign about a billion records to use the numbers up, and not just one.
+ * How far a count that starts at 0 has got, given the numbers seen in any order: the highest of each stretch, rising.
+ * It does not cross an empty stretch, so a faulty member would have to sign about a billion records to use the numbers
+ * up, and not just one.
  */
-export class Count {
-  /** The highest number seen in each stretch. */
-  readonly #highest = new Map<number, number>()
-  #stretch = 0
+export type Count = readonly number[]
 
-  /** One more than the highest number that it has reached. */
-  get next(): number {
-    return (this.#highest.get(this.#stretch) ?? -1) + 1
-  }
+export function counting(count: Count, number: number): Count {
+  const rival = count.find((highest) => stretchOf(highest) === stretchOf(number)) ?? -1
+  if (number <= rival) return count
+  return [...count.filter((highest) => highest !== rival), number].sort((a, b) => a - b)
+}
 
-  add(number: number): void {
-    const stretch = Math.floor(number / STRETCH)
-    this.#highest.set(stretch, Math.max(number, this.#highest.get(stretch) ?? 0))
-    while (this.#highest.has(this.#stretch + 1)) this.#stretch++
-  }
+/** The count as far as its first gap. */
+export function reached(count: Count): Count {
+  const gap = count.findIndex((highest, index) => stretchOf(highest) > stretchOf(count[index - 1] ?? 0) + 1)
+  return gap < 0 ? count : count.slice(0, gap)
 }

@@ -1,9 +1,11 @@
 import { sha256 } from '../content/hash.ts'
-import { Groups } from './groups.ts'
+import { INDEXES } from './shelf.ts'
+import { exclude, include, type Table, type Tables } from './tables.ts'
 
-/** Hex digits in a leaf's prefix. That gives 4,096 leaves, of about 25 ids each in a full catalog. */
-const DEPTH = 3
-const DIGITS = '0123456789abcdef'.split('')
+/** Hex digits in the longest prefix. */
+export const DEPTH = 4
+/** A branch one digit shorter is a leaf too while it has no more ids than this: up to some two million in all. */
+const LEAF_IDS = 512
 /** Up to here, listing a branch's ids costs no more than describing its children. */
 const FEW_IDS = 16
 const FINGERPRINT_DIGITS = 32
@@ -18,33 +20,54 @@ export interface Differences {
   branches: Branch[]
 }
 
+interface Summary {
+  count: number
+  fingerprint: string
+}
+
+const fingerprintOf = (parts: string[]): string => sha256(Buffer.from(parts.join(''))).slice(0, FINGERPRINT_DIGITS)
+const EMPTY: Summary = { count: 0, fingerprint: fingerprintOf([]) }
+
+const isLeaf = ({ length }: string, count: number): boolean =>
+  length === DEPTH || (length === DEPTH - 1 && count <= LEAF_IDS)
+
 export const isPrefix = (text: string): boolean => text.length <= DEPTH && /^[0-9a-f]*$/.test(text)
 
 /** A hash tree over record ids, with which two nodes find where they differ without listing what they share. */
 export class IdTree {
-  readonly #leaves = new Groups<string, string>()
-  readonly #counts = new Map<string, number>()
-  /** Worked out when asked for, so a change costs no hashing. */
-  readonly #fingerprints = new Map<string, string>()
+  /** What lies one level below each prefix: longer prefixes, or at the bottom ids. */
+  readonly #below: Table<string[]>
+  /** Worked out when asked for, so a batch of changes is hashed once. */
+  readonly #summaries: Table<Summary>
+
+  constructor(tables: Tables) {
+    this.#below = tables.open(`${INDEXES}/branch`)
+    this.#summaries = tables.open(`${INDEXES}/summary`)
+  }
 
   add(id: string): void {
-    this.#leaves.add(id.slice(0, DEPTH), id)
-    this.#recount(id, 1)
+    for (let length = 0; length <= DEPTH; length++) {
+      include(this.#below, id.slice(0, length), length < DEPTH ? id.slice(0, length + 1) : id)
+    }
+    this.#outdate(id)
   }
 
   delete(id: string): void {
-    this.#leaves.delete(id.slice(0, DEPTH), id)
-    this.#recount(id, -1)
+    exclude(this.#below, id.slice(0, DEPTH), id)
+    this.#outdate(id)
   }
 
   branch(prefix: string): Branch {
-    return { prefix, fingerprint: this.#fingerprint(prefix) }
+    return { prefix, fingerprint: this.#summary(prefix).fingerprint }
   }
 
   /** Says more about each of another node's branches that differs here: its ids, or else its children. */
   differences(theirs: Branch[]): Differences {
     const differing = this.differing(theirs).map(({ prefix }) => prefix)
-    const isSmall = (prefix: string): boolean => prefix.length === DEPTH || this.#count(prefix) <= FEW_IDS
+    const isSmall = (prefix: string): boolean => {
+      const { count } = this.#summary(prefix)
+      return count <= FEW_IDS || isLeaf(prefix, count)
+    }
     const children = differing.filter((prefix) => !isSmall(prefix)).flatMap((prefix) => this.#children(prefix))
     return {
       ids: differing.filter(isSmall).flatMap((prefix) => this.#ids(prefix)),
@@ -55,39 +78,41 @@ export class IdTree {
   /** This tree's side of each of another node's branches that differs. */
   differing(theirs: Branch[]): Branch[] {
     return theirs
-      .filter(({ prefix, fingerprint }) => this.#fingerprint(prefix) !== fingerprint)
+      .filter(({ prefix, fingerprint }) => this.#summary(prefix).fingerprint !== fingerprint)
       .map(({ prefix }) => this.branch(prefix))
   }
 
-  #count(prefix: string): number {
-    return this.#counts.get(prefix) ?? 0
+  #outdate(id: string): void {
+    for (let length = 0; length <= DEPTH; length++) this.#summaries.delete(id.slice(0, length))
   }
 
   #children(prefix: string): string[] {
-    return DIGITS.map((digit) => prefix + digit).filter((child) => this.#count(child) > 0)
+    return this.#below.get(prefix)?.filter((child) => this.#summary(child).count > 0) ?? []
   }
 
   #ids(prefix: string): string[] {
-    if (prefix.length === DEPTH) return this.#leaves.get(prefix).sort()
-    return this.#children(prefix).flatMap((child) => this.#ids(child))
+    const below = this.#below.get(prefix) ?? []
+    return prefix.length === DEPTH ? below : below.flatMap((child) => this.#ids(child))
   }
 
-  #fingerprint(prefix: string): string {
-    let fingerprint = this.#fingerprints.get(prefix)
-    if (fingerprint === undefined) {
-      const parts =
-        prefix.length === DEPTH ? this.#ids(prefix) : this.#children(prefix).map((child) => this.#fingerprint(child))
-      fingerprint = sha256(Buffer.from(parts.join(''))).slice(0, FINGERPRINT_DIGITS)
-      this.#fingerprints.set(prefix, fingerprint)
+  #summary(prefix: string): Summary {
+    const known = this.#summaries.get(prefix)
+    if (known) return known
+    if (!this.#below.get(prefix)) return EMPTY
+    const summary = this.#summarise(prefix)
+    this.#summaries.set(prefix, summary)
+    return summary
+  }
+
+  #summarise(prefix: string): Summary {
+    if (prefix.length >= DEPTH - 1) {
+      const ids = this.#ids(prefix)
+      if (isLeaf(prefix, ids.length)) return { count: ids.length, fingerprint: fingerprintOf(ids) }
     }
-    return fingerprint
-  }
-
-  #recount(id: string, change: number): void {
-    for (let length = 0; length <= DEPTH; length++) {
-      const prefix = id.slice(0, length)
-      this.#counts.set(prefix, this.#count(prefix) + change)
-      this.#fingerprints.delete(prefix)
+    const children = this.#children(prefix).map((child) => this.#summary(child))
+    return {
+      count: children.reduce((sum, { count }) => sum + count, 0),
+      fingerprint: fingerprintOf(children.map(({ fingerprint }) => fingerprint)),
     }
   }
 }

@@ -39,7 +39,7 @@ export class Inquiries {
     }
     await keepers.poll({ key, ask, decides: isEnough }, signal)
 
-    const head = reference.type === 'tag' ? ledger.state.head(reference.tag) : undefined
+    const head = reference.type === 'tag' ? ledger.state.tags.head(reference.tag) : undefined
     if (head && !ledger.state.standing(head)) await this.ask(exactly(head), signal)
   }
 }
@@ -52,7 +52,7 @@ function inquiryInto(state: CatalogState, reference: Reference): { key: string; 
       // A digest has no keepers. A name too new to be known here most likely has the next number.
       return { key: nameOf(state.nextNumber), query: { digest: reference.digest } }
     case 'tag': {
-      const head = state.head(reference.tag)
+      const head = state.tags.head(reference.tag)
       return { key: reference.tag, query: { tag: reference.tag, head: head?.id, sequence: head?.sequence } }
     }
   }
@@ -60,13 +60,15 @@ function inquiryInto(state: CatalogState, reference: Reference): { key: string; 
 
 /** The records that matter most come first. */
 function answer(state: CatalogState, { number, digest, tag, head, sequence }: Query): CatalogRecord[] {
-  if (number !== undefined) return state.withNumber(number).flatMap((found) => [found, ...state.headsAt(found)])
-  if (digest !== undefined) return state.withDigest(digest).sort((a, b) => b.type.localeCompare(a.type))
+  if (number !== undefined) return state.withNumber(number).flatMap((found) => [found, ...state.tags.headsAt(found)])
+  if (digest !== undefined) return state.withDigest(digest)
   if (tag === undefined) return []
-  const recent = state.moves(tag, sequence).slice(-PAGE)
-  return recent.toReversed().flatMap((move) => {
-    const standing = state.standing(move) ?? []
-    if (move.id !== head) return [move, standing].flat()
-    return state.live(move) ? [] : standing
-  })
+  const records: CatalogRecord[] = []
+  for (const move of state.tags.moves(tag)) {
+    if (move.sequence < sequence || records.length >= PAGE) break
+    const standing = state.standing(move)
+    if (move.id !== head) records.push(move)
+    if (standing && (move.id !== head || standing.type === 'destruction')) records.push(standing)
+  }
+  return records
 }

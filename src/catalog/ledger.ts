@@ -1,91 +1,95 @@
 import { EventEmitter } from 'node:events'
-import type { BatchOptions } from 'classic-level'
 import type { Logger } from 'pino'
 import { messageOf } from '../content/errors.ts'
 import { sha256 } from '../content/hash.ts'
-import { IdTree } from './id-tree.ts'
+import { Archive } from './archive.ts'
 import { Misconduct } from './misconduct.ts'
 import { type CatalogRecord, decodeRecord } from './record.ts'
-import { keysUnder, type Shelf } from './shelf.ts'
+import { INDEXES, isIndexed, keysUnder, markIndexed, namesUnder, RECORDS, type Shelf } from './shelf.ts'
 import { isAuthentic } from './signature.ts'
-import { CatalogState, type Change } from './state.ts'
+import { CatalogState, type Change, LIVE } from './state.ts'
+import { type Table, Tables } from './tables.ts'
 
-const keyOf = ({ id }: CatalogRecord): string => `record/${id}`
+const AHEAD = 'ahead'
+const INDEXED_AT_ONCE = 1024
 
-/** This node's records, in memory and on disk. `from` is the peer that brought a change, and is absent for its own. */
+/** This node's records. `from` is the peer that brought a change, and is absent for its own. */
 export class Ledger extends EventEmitter<{ change: [changes: Change[], from: string | undefined] }> {
-  readonly state = new CatalogState()
-  readonly tree = new IdTree()
+  readonly archive: Archive
+  readonly state: CatalogState
   readonly #shelf: Shelf
-  readonly #log: Logger
+  readonly #tables: Tables
+  readonly #ahead: Table<Uint8Array>
 
-  constructor(deps: { shelf: Shelf; log: Logger }) {
+  constructor({ shelf, log }: { shelf: Shelf; log: Logger }) {
     super()
-    this.#shelf = deps.shelf
-    this.#log = deps.log
+    const tables = new Tables(shelf)
+    this.archive = new Archive({ tables, log })
+    this.state = new CatalogState({ tables, archive: this.archive })
+    this.#shelf = shelf
+    this.#tables = tables
+    this.#ahead = tables.open(AHEAD, 'view')
   }
 
-  /** Signatures were checked on the way in. A record's key is its hash, which is enough to notice damage. */
+  /** Resolves when no write is under way. */
+  get idle(): Promise<void> {
+    return this.#tables.idle
+  }
+
   async load(): Promise<void> {
-    const useless: string[] = []
-    for await (const [key, bytes] of this.#shelf.iterator(keysUnder('record'))) {
-      const record = this.#readStored(key, bytes)
-      const change = record && this.#merge(record)
-      if (!change) useless.push(key)
-      else if (change.removed) useless.push(keyOf(change.removed))
+    if (isIndexed(this.#shelf)) for await (const id of namesUnder(this.#shelf, LIVE)) this.state.restore(id)
+    else await this.#index()
+    for await (const bytes of this.#shelf.values(keysUnder(AHEAD))) {
+      await this.add([decodeRecord(bytes)], { sync: true })
     }
-    await this.#shelf.batch(useless.map((key) => ({ type: 'del', key })))
   }
 
   /** Those of the ids that this node lacks. */
   lacking(ids: string[]): string[] {
-    return ids.filter((id) => !this.state.record(id))
+    return ids.filter((id) => !this.archive.has(id))
   }
 
   /** Reads what a peer sent. Throws `Misconduct` unless all of it is well formed and signed. */
   check(sent: Uint8Array[]): Promise<CatalogRecord[]> {
-    return Promise.all(sent.map((bytes) => Promise.resolve(this.state.record(sha256(bytes)) ?? checkRecord(bytes))))
+    return Promise.all(sent.map((bytes) => Promise.resolve(this.archive.get(sha256(bytes)) ?? checkRecord(bytes))))
   }
 
-  /** Puts a record on disk ahead of `add`, for one whose effects cannot be undone. */
-  writeAhead(record: CatalogRecord): Promise<void> {
-    const options: BatchOptions<string, Uint8Array> = { sync: true }
-    return this.#shelf.batch([{ type: 'put', key: keyOf(record), value: record.bytes }], options)
+  /** Puts a record of this node's on disk ahead of `add`, for one whose effects cannot be undone. */
+  writeAhead({ id, bytes }: CatalogRecord): Promise<void> {
+    this.#ahead.set(id, bytes)
+    return this.#commit({ sync: true })
   }
 
   /** Takes effect at once, and resolves when the records are written. */
   async add(records: CatalogRecord[], { from, sync = false }: { from?: string; sync?: boolean }): Promise<void> {
-    const changes = records.flatMap((record) => this.#merge(record) ?? [])
     // A record that came earlier may not have been synced, so it is written again.
-    const kept = (sync ? records : changes.map(({ added }) => added)).filter(({ id }) => this.state.record(id))
-    const options: BatchOptions<string, Uint8Array> = { sync }
-    const written = this.#shelf.batch(
-      [
-        ...kept.map((record) => ({ type: 'put' as const, key: keyOf(record), value: record.bytes })),
-        ...changes.flatMap(({ removed }) => (removed ? { type: 'del' as const, key: keyOf(removed) } : [])),
-      ],
-      options,
-    )
+    if (sync) for (const record of records) if (this.archive.has(record.id)) this.archive.add(record)
+    const changes = records.flatMap((record) => this.state.add(record) ?? [])
+    if (changes.length === 0 && !sync) return
+    for (const { id } of records) if (from === undefined && this.#ahead.get(id)) this.#ahead.delete(id)
+    const written = this.#commit({ sync })
     if (changes.length > 0) this.emit('change', changes, from)
     await written
   }
 
-  #merge(record: CatalogRecord): Change | undefined {
-    const change = this.state.add(record)
-    if (change) this.tree.add(record.id)
-    if (change?.removed) this.tree.delete(change.removed.id)
-    return change
+  #commit(options: { sync: boolean }): Promise<void> {
+    // So that the fingerprints are stored too, and no start has to work them out.
+    this.archive.tree.branch('')
+    return this.#tables.commit(options)
   }
 
-  #readStored(key: string, bytes: Uint8Array): CatalogRecord | undefined {
-    try {
-      const record = decodeRecord(bytes)
-      if (keyOf(record) !== key) throw new Error('its hash has changed')
-      return record
-    } catch (error) {
-      this.#log.warn({ key, reason: messageOf(error) }, 'dropped a damaged catalog record, to get it again from a peer')
-      return undefined
+  /** Takes each stored record in as if it were new. If that is cut short, the next start begins again. */
+  async #index(): Promise<void> {
+    await this.#shelf.clear(keysUnder(INDEXES))
+    let done = 0
+    for await (const id of namesUnder(this.#shelf, RECORDS)) {
+      const record = this.archive.get(id)
+      this.archive.delete(id)
+      if (record) this.state.add(record)
+      if (++done % INDEXED_AT_ONCE === 0) await this.#commit({ sync: false })
     }
+    await this.#commit({ sync: true })
+    await markIndexed(this.#shelf)
   }
 }
 

@@ -56,13 +56,12 @@ function byName(state: CatalogState, number: number, digestPrefix = ''): Broadca
 }
 
 function byDigest(state: CatalogState, digest: string): Broadcast | BcastdError {
-  const all = state.withDigest(digest)
-  const newest = all.find(({ type }) => type === 'name') ?? all[0]
+  const [newest] = state.withDigest(digest)
   return newest ? meaningOf(newest) : new BcastdError('unknown', `unknown digest ${digest}: ${SEE_LS}`)
 }
 
 function byTag(state: CatalogState, tag: string): Broadcast | BcastdError {
-  const head = state.head(tag)
+  const head = state.tags.head(tag)
   if (!head) return unknownTagError(tag)
   const found = byName(state, head.number, head.digest)
   if (!(found instanceof BcastdError)) return found

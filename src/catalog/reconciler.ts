@@ -4,7 +4,7 @@ import type { Logger } from 'pino'
 import { messageOf } from '../content/errors.ts'
 import { fromHex, toHex } from '../content/hash.ts'
 import type { Calls } from './calls.ts'
-import { type Branch, type Differences, isPrefix } from './id-tree.ts'
+import { type Branch, DEPTH, type Differences, isPrefix } from './id-tree.ts'
 import type { Ledger } from './ledger.ts'
 import type { Probe } from './messages.generated.ts'
 import { COMPARE, FETCH, MAX_PROBES, PAGE } from './methods.ts'
@@ -13,7 +13,9 @@ import type { Network } from './network.ts'
 import type { CatalogRecord } from './record.ts'
 
 const REPAIR_EVERY_MS = 3000
-const MAX_HELD = 16_384
+const MAX_HELD = 2048
+/** The deepest branches grow without bound. This few fit one answer until there are a billion records. */
+const DEEPEST_PROBES = 4
 
 interface Dependencies {
   network: Network
@@ -38,10 +40,10 @@ export class Reconciler {
     this.#deps = deps
     const { calls, ledger, network } = deps
     calls.serve(COMPARE, ({ probes }) => {
-      const { ids, branches } = ledger.tree.differences(probes.map(fromProbe))
+      const { ids, branches } = ledger.archive.tree.differences(probes.map(fromProbe))
       return { ids: ids.map(fromHex), branches: branches.map(toProbe) }
     })
-    calls.serve(FETCH, ({ ids }) => ({ records: ids.flatMap((id) => ledger.state.record(toHex(id))?.bytes ?? []) }))
+    calls.serve(FETCH, ({ ids }) => ({ records: ids.flatMap((id) => ledger.archive.get(toHex(id))?.bytes ?? []) }))
     network.on('peer', ({ id, temporary }) => {
       if (!temporary) this.pull(id)
     })
@@ -88,26 +90,25 @@ export class Reconciler {
 
   async #catchUpWith(peer: string): Promise<void> {
     // Outside the queue, so that a frozen peer holds up no other.
-    const { ids, branches } = await this.#compare(peer, [this.#deps.ledger.tree.branch('')])
+    const { ids, branches } = await this.#compare(peer, [this.#deps.ledger.archive.tree.branch('')])
     if (ids.length > 0 || branches.length > 0) await this.#walks.add(() => this.#walk(peer, { ids, branches }))
     this.#deps.onCaughtUp()
   }
 
   /**
-   * Records go in together, moves last. Page by page, each neighbour would hear of every page, and a follower would
-   * see its tag pass through old versions.
+   * Records go in by the thousand. Page by page, each neighbour would hear of every page, and a follower would see its
+   * tag pass through old versions.
    */
   async #walk(peer: string, differences: Differences): Promise<void> {
-    const add = (records: CatalogRecord[]): Promise<void> => this.#deps.ledger.add(records, { from: peer })
-    const moves: CatalogRecord[] = []
-    const others: CatalogRecord[] = []
+    const held: CatalogRecord[] = []
+    const addHeld = (): Promise<void> => this.#deps.ledger.add(held.splice(0), { from: peer })
     try {
       for await (const ids of this.#lacking(peer, differences)) {
-        for (const record of await this.fetch(peer, ids)) (record.type === 'move' ? moves : others).push(record)
-        for (const held of [others, moves]) if (held.length > MAX_HELD) await add(held.splice(0))
+        held.push(...(await this.fetch(peer, ids)))
+        if (held.length > MAX_HELD) await addHeld()
       }
     } finally {
-      await add([...others, ...moves])
+      await addHeld()
     }
   }
 
@@ -120,8 +121,10 @@ export class Reconciler {
       const ids = ledger.lacking(found.ids)
       while (ids.length > 0) yield ids.splice(0, PAGE)
       unexplored.push(...found.branches)
-      if (unexplored.length === 0) return
-      found = await this.#compare(peer, ledger.tree.differing(unexplored.splice(-MAX_PROBES)))
+      const deepest = unexplored.at(-1)
+      if (!deepest) return
+      const asked = unexplored.splice(deepest.prefix.length === DEPTH ? -DEEPEST_PROBES : -MAX_PROBES)
+      found = await this.#compare(peer, ledger.archive.tree.differing(asked))
     }
   }
 

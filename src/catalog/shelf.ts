@@ -1,21 +1,34 @@
 import type { Database } from '../content/database.ts'
 import { BcastdError } from '../content/errors.ts'
 
-const FORMAT = 1
+/** Format 1 had no indexes. */
+const FORMAT = 2
 const FORMAT_KEY = 'format'
+
+export const RECORDS = 'record'
+/** All that is below it can be worked out from the records. */
+export const INDEXES = 'index'
 
 export type Shelf = Awaited<ReturnType<typeof openShelf>>
 
 /** The catalog's part of the home's database. One in a newer format is refused, and left as it is. */
 export async function openShelf(db: Database) {
   const shelf = db.sublevel<string, Uint8Array>('catalog', { valueEncoding: 'view' })
-  const [format] = (await shelf.get(FORMAT_KEY)) ?? []
-  if (format === undefined) await shelf.put(FORMAT_KEY, Uint8Array.of(FORMAT))
-  else if (format > FORMAT) {
+  const [format = 0] = (await shelf.get(FORMAT_KEY)) ?? []
+  if (format > FORMAT) {
     throw new BcastdError('refused', `this home's catalog has the newer format ${format}: upgrade bcastd to use it`)
   }
   return shelf
 }
 
+export const isIndexed = (shelf: Shelf): boolean => shelf.getSync(FORMAT_KEY)?.[0] === FORMAT
+
+export const markIndexed = (shelf: Shelf): Promise<void> => shelf.put(FORMAT_KEY, Uint8Array.of(FORMAT))
+
 /** The range of the keys that start with `folder/`. */
 export const keysUnder = (folder: string): { gt: string; lt: string } => ({ gt: `${folder}/`, lt: `${folder}0` })
+
+/** What follows `folder/` in those keys. */
+export async function* namesUnder(shelf: Shelf, folder: string): AsyncGenerator<string> {
+  for await (const key of shelf.keys(keysUnder(folder))) yield key.slice(folder.length + 1)
+}

@@ -1,8 +1,22 @@
 import type { Kind } from '../content/manifest.ts'
-import { Count } from './count.ts'
+import type { Archive } from './archive.ts'
+import { type Count, counting, reached } from './count.ts'
 import { Groups } from './groups.ts'
-import type { Broadcast, CatalogRecord, Destruction, Move, Naming, Target } from './record.ts'
-import { TagHistory } from './tag-history.ts'
+import {
+  type Broadcast,
+  type CatalogRecord,
+  type Destruction,
+  isSameTarget,
+  type Naming,
+  type Target,
+} from './record.ts'
+import { INDEXES } from './shelf.ts'
+import type { Table, Tables } from './tables.ts'
+import { Tags } from './tags.ts'
+import { Tombstones } from './tombstones.ts'
+
+/** The ids of the names that are not destroyed, which are all that a start has to read. */
+export const LIVE = `${INDEXES}/live`
 
 /** All that is kept of one `name@digest`: its name while it lives, then its tombstone. */
 export type Standing = Naming | Destruction
@@ -19,33 +33,48 @@ const outranks = (a: Standing, b: Standing): boolean => (a.type === b.type ? a.i
 const oldestFirst = (a: Target, b: Target): number => a.number - b.number || (a.digest < b.digest ? -1 : 1)
 const likeness = ({ kind, filename }: { kind: Kind; filename: string }): string => `${kind}/${filename}`
 
-/** What a set of records means. Their order and repetition make no difference, and neither does any clock. */
+/**
+ * What a set of records means. Their order and repetition make no difference, and neither does any clock.
+ * Live names are in memory, and all else is read from disk when it is asked for.
+ */
 export class CatalogState {
-  readonly #records = new Map<string, CatalogRecord>()
-  readonly #byNumber = new Groups<number, Standing>()
-  readonly #byDigest = new Groups<string, Standing>()
+  readonly tags: Tags
+  readonly #archive: Archive
+  readonly #tombstones: Tombstones
+  readonly #counts: Table<Count>
+  readonly #liveIds: Table<true>
   readonly #live = new Set<Broadcast>()
+  readonly #byNumber = new Groups<number, Naming>()
+  readonly #byDigest = new Groups<string, Naming>()
   readonly #alike = new Groups<string, Broadcast>()
-  readonly #tags = new Map<string, TagHistory>()
-  readonly #headsByNumber = new Groups<number, Move>()
-  readonly #numbers = new Count()
+
+  constructor(deps: { tables: Tables; archive: Archive }) {
+    this.tags = new Tags(deps)
+    this.#archive = deps.archive
+    this.#tombstones = new Tombstones(deps)
+    this.#counts = deps.tables.open(`${INDEXES}/count`)
+    this.#liveIds = deps.tables.open(LIVE)
+  }
 
   /** One more than the highest that any record mentions, leaving out those far beyond all the others. */
   get nextNumber(): number {
-    return this.#numbers.next
-  }
-
-  get recordCount(): number {
-    return this.#records.size
+    return (reached(this.#numbers).at(-1) ?? -1) + 1
   }
 
   get liveCount(): number {
     return this.#live.size
   }
 
+  /** Brings a name that is listed under `LIVE` back into memory. */
+  restore(id: string): void {
+    const record = this.#archive.get(id)
+    if (record?.type === 'name') this.#remember(record)
+    else this.#liveIds.delete(id)
+  }
+
   /** Returns nothing if the record is already here, or obsolete. */
   add(record: CatalogRecord): Change | undefined {
-    if (this.#records.has(record.id)) return undefined
+    if (this.#archive.has(record.id)) return undefined
     let removed: Standing | undefined
     if (record.type === 'name' || record.type === 'destruction') {
       removed = this.standing(record)
@@ -53,32 +82,32 @@ export class CatalogState {
       if (removed) this.#removeStanding(removed)
       this.#addStanding(record)
     }
-    const movedTag = record.type === 'move' && this.#addMove(record) ? record.tag : undefined
-    if (record.type !== 'foreign') this.#numbers.add(record.number)
-    this.#records.set(record.id, record)
+    this.#archive.add(record)
+    const movedTag = record.type === 'move' && this.tags.add(record) ? record.tag : undefined
+    if (record.type !== 'foreign') this.#counts.set('names', counting(this.#numbers, record.number))
     return { added: record, removed, movedTag }
   }
 
-  record(id: string): CatalogRecord | undefined {
-    return this.#records.get(id)
+  standing(target: Target): Standing | undefined {
+    return this.withNumber(target.number).find(({ digest }) => digest === target.digest)
   }
 
-  standing({ number, digest }: Target): Standing | undefined {
-    return this.#byNumber.get(number).find((standing) => standing.digest === digest)
-  }
-
-  live(target: Target): Broadcast | undefined {
-    const standing = this.standing(target)
-    return standing?.type === 'name' ? standing.broadcast : undefined
+  live({ number, digest }: Target): Broadcast | undefined {
+    return this.#byNumber.get(number).find((naming) => naming.digest === digest)?.broadcast
   }
 
   withNumber(number: number): Standing[] {
-    return this.#byNumber.get(number).toSorted(oldestFirst)
+    return [...this.#byNumber.get(number), ...this.#tombstones.withNumber(number)].sort(oldestFirst)
   }
 
-  /** Newest first. */
-  withDigest(digest: string): Standing[] {
+  /** The live names of a digest, newest first. */
+  named(digest: string): Naming[] {
     return this.#byDigest.get(digest).sort(oldestFirst).toReversed()
+  }
+
+  /** Those, and then the newest of its tombstones. */
+  withDigest(digest: string): Standing[] {
+    return [this.named(digest), this.#tombstones.lastOf(digest) ?? []].flat()
   }
 
   /** Live broadcasts, oldest first. */
@@ -91,54 +120,38 @@ export class CatalogState {
     return this.#alike.get(likeness({ kind, filename })).sort(oldestFirst).toReversed()
   }
 
-  /** Oldest first, from a sequence number on. */
-  moves(tag: string, since = 0): Move[] {
-    return this.#tags.get(tag)?.since(since) ?? []
-  }
-
-  /** The move that says where the tag points now. */
-  head(tag: string): Move | undefined {
-    return this.#tags.get(tag)?.head
-  }
-
-  /** The heads of the tags that point at it. */
-  headsAt({ number, digest }: Target): Move[] {
-    return this.#headsByNumber.get(number).filter((head) => head.digest === digest)
-  }
-
   /** Where a rollback leads: the nearest earlier version that is not known to be destroyed. */
-  previous(tag: string): Target | undefined {
-    const earlier = this.#tags.get(tag)?.earlierVersions()
-    return earlier?.find((target) => this.standing(target)?.type !== 'destruction')
+  async previous(tag: string): Promise<Target | undefined> {
+    const head = this.tags.head(tag)
+    if (!head) return undefined
+    const isUsable = (version: Target) => !isSameTarget(version, head) && this.standing(version)?.type !== 'destruction'
+    return this.tags.findVersion(tag, isUsable)
+  }
+
+  get #numbers(): Count {
+    return this.#counts.get('names') ?? []
   }
 
   #addStanding(standing: Standing): void {
-    this.#byNumber.add(standing.number, standing)
-    this.#byDigest.add(standing.digest, standing)
-    if (standing.type !== 'name') return
-    this.#live.add(standing.broadcast)
-    this.#alike.add(likeness(standing.broadcast), standing.broadcast)
+    if (standing.type === 'destruction') return this.#tombstones.add(standing)
+    this.#liveIds.set(standing.id, true)
+    this.#remember(standing)
+  }
+
+  #remember(naming: Naming): void {
+    this.#byNumber.add(naming.number, naming)
+    this.#byDigest.add(naming.digest, naming)
+    this.#live.add(naming.broadcast)
+    this.#alike.add(likeness(naming.broadcast), naming.broadcast)
   }
 
   #removeStanding(standing: Standing): void {
-    this.#records.delete(standing.id)
+    this.#archive.delete(standing.id)
+    if (standing.type === 'destruction') return this.#tombstones.delete(standing)
+    this.#liveIds.delete(standing.id)
     this.#byNumber.delete(standing.number, standing)
     this.#byDigest.delete(standing.digest, standing)
-    if (standing.type !== 'name') return
     this.#live.delete(standing.broadcast)
     this.#alike.delete(likeness(standing.broadcast), standing.broadcast)
-  }
-
-  /** Says whether the tag has a new head. */
-  #addMove(move: Move): boolean {
-    const history = this.#tags.get(move.tag) ?? new TagHistory()
-    this.#tags.set(move.tag, history)
-    const before = history.head
-    history.add(move)
-    const { head } = history
-    if (!head || head === before) return false
-    if (before) this.#headsByNumber.delete(before.number, before)
-    this.#headsByNumber.add(head.number, head)
-    return true
   }
 }

@@ -1,12 +1,12 @@
 import { afterEach, expect, test, vi } from 'vitest'
-import { MAX_RECORDS } from '../../src/catalog/author.ts'
+import { Archive } from '../../src/catalog/archive.ts'
+import { Ledger } from '../../src/catalog/ledger.ts'
 import { RecordBody } from '../../src/catalog/record.generated.ts'
-import { openShelf } from '../../src/catalog/shelf.ts'
-import { CatalogState } from '../../src/catalog/state.ts'
+import { keysUnder, openShelf } from '../../src/catalog/shelf.ts'
 import { fromHex, sha256 } from '../../src/content/hash.ts'
 import { MAX_LIVE_BROADCASTS } from '../../src/content/limits.ts'
 import { scratch } from '../support/samples.ts'
-import { eventually, facts, failure, naming, openDatabase, seed, signal, startMembers } from './support.ts'
+import { eventually, facts, failure, log, naming, openDatabase, seed, signal, signed, startMembers } from './support.ts'
 
 const DAY_MS = 86_400_000
 
@@ -27,13 +27,9 @@ test('a tag moves, keeps its history and rolls back step by step', async () => {
   await expect(a.catalog.moveTag('prod', versions[1], signal)).rejects.toMatchObject(failure('destroyed'))
   await expect(a.catalog.moveTag('broadcast_7', versions[0], signal)).rejects.toMatchObject(failure('usage'))
 
-  expect(
-    b.catalog
-      .history('prod')
-      .map(({ name }) => name.at(-1))
-      .join(''),
-  ).toBe('023210')
-  expect(b.catalog.history('prod')[0]).toMatchObject({ sequence: 6, movedBy: a.mesh.id })
+  const history = await b.catalog.history('prod')
+  expect(history.map(({ name }) => name.at(-1)).join('')).toBe('023210')
+  expect(history[0]).toMatchObject({ sequence: 6, movedBy: a.mesh.id })
   expect(b.catalog.tagsOf(versions[0])).toEqual(['prod'])
 })
 
@@ -45,8 +41,10 @@ test('moves made at the same moment settle the same way everywhere', async () =>
 
   const found = await Promise.all(members.all.map((member) => member.resolve('prod')))
   expect(new Set(found.map(({ name }) => name)).size).toBe(1)
-  await eventually(() => members.all.map(({ catalog }) => catalog.history('prod').length)).toEqual([4, 4, 4, 4])
-  for (const { catalog } of members.all) expect(catalog.history('prod')).toEqual(members.all[0].catalog.history('prod'))
+  const histories = () => Promise.all(members.all.map(({ catalog }) => catalog.history('prod')))
+  await eventually(async () => (await histories()).map(({ length }) => length)).toEqual([4, 4, 4, 4])
+  const [first, ...others] = await histories()
+  for (const history of others) expect(history).toEqual(first)
 })
 
 test('the later move wins though its clock is a day behind', async () => {
@@ -92,10 +90,26 @@ test('a record that was damaged on disk comes back from a peer', async () => {
   await eventually(() => member.catalog.list()).toMatchObject([facts(0)])
 })
 
+test('so do a name and a tombstone that were damaged after they were indexed', async () => {
+  await using members = await startMembers(2)
+  const [whole, damaged] = members.all
+  const [kept, doomed] = [await whole.publish(0), await whole.publish(1)]
+  await whole.catalog.destroy(doomed, { signal })
+  await members.stop(damaged)
+  {
+    await using db = openDatabase(damaged.mesh.home)
+    const shelf = await openShelf(db)
+    for await (const key of shelf.keys(keysUnder('record'))) await shelf.put(key, naming(9).bytes)
+  }
+  await members.resume(damaged)
+  await eventually(() => damaged.catalog.list()).toEqual([kept])
+  await expect(damaged.resolve(doomed.name)).rejects.toMatchObject(failure('destroyed'))
+})
+
 test('a catalog in a newer format is refused and left as it is', async () => {
   await using home = await scratch()
   await using db = openDatabase(home.path)
-  await (await openShelf(db)).put('format', Uint8Array.of(2))
+  await (await openShelf(db)).put('format', Uint8Array.of(3))
   const before = await db.iterator().all()
   await expect(openShelf(db)).rejects.toMatchObject(failure('refused', 'upgrade'))
   expect(await db.iterator().all()).toEqual(before)
@@ -120,17 +134,54 @@ test('a full cluster refuses to publish until something is destroyed', async () 
   expect(await member.publish('fits')).toMatchObject({ number: MAX_LIVE_BROADCASTS })
 })
 
-test('a catalog at its limit of records takes no more names or moves, but still rolls back and destroys', async () => {
-  await using members = await startMembers(1)
-  const [member] = members.all
-  const versions = [await member.publish(0), await member.publish(1)]
-  for (const version of versions) await member.catalog.moveTag('prod', version, signal)
-  vi.spyOn(CatalogState.prototype, 'recordCount', 'get').mockReturnValue(MAX_RECORDS)
+test('a start reads the live names and none of the history, which still counts', async () => {
+  await using members = await startMembers(0)
+  const home = `${members.meshes.dir}/old`
+  const history = Array.from({ length: 1000 }, (_, number) => [
+    signed({ type: 'move', number, ...facts(number), tag: 'prod', sequence: number + 1, rollback: false }),
+    number === 0 || number === 999 ? naming(number) : signed({ type: 'destruction', number, ...facts(number) }),
+  ])
+  await seed(home, history.flat())
+  const member = await members.add({ home })
+  await members.stop(member)
 
-  const refusal = failure('refused', '1,000,000 names and tag moves')
-  await expect(member.publish(2)).rejects.toMatchObject(refusal)
-  await expect(member.catalog.moveTag('test', versions[1], signal)).rejects.toMatchObject(refusal)
-  expect(await member.catalog.rollback('prod', signal)).toEqual(versions[0])
-  await member.catalog.destroy(versions[1], { signal })
-  expect(member.names()).toEqual([versions[0].name])
+  const read = vi.spyOn(Archive.prototype, 'get')
+  await members.resume(member)
+  expect(read).toHaveBeenCalledTimes(2)
+  await expect(member.resolve('broadcast_500')).rejects.toMatchObject(failure('destroyed'))
+  await expect(member.resolve(facts(500).digest)).rejects.toMatchObject(failure('destroyed'))
+  expect(await member.catalog.history('prod')).toHaveLength(1000)
+  expect(await member.catalog.rollback('prod', signal)).toMatchObject({ number: 0 })
+  expect(await member.publish('next')).toMatchObject({ number: 1000 })
+})
+
+test('a destruction that was only written ahead takes effect at the next start', async () => {
+  await using home = await scratch()
+  await using db = openDatabase(home.path)
+  const shelf = await openShelf(db)
+  const [crashed, restarted] = [new Ledger({ shelf, log }), new Ledger({ shelf, log })]
+  await crashed.load()
+  await crashed.add([naming(0)], {})
+  await crashed.writeAhead(signed({ type: 'destruction', number: 0, ...facts(0) }))
+  await restarted.load()
+  expect(restarted.state.withNumber(0)).toMatchObject([{ type: 'destruction' }])
+  expect(await shelf.keys(keysUnder('ahead')).all()).toEqual([])
+})
+
+test('records that could not be written count meanwhile, and go to disk with the next', async () => {
+  await using home = await scratch()
+  await using db = openDatabase(home.path)
+  const shelf = await openShelf(db)
+  const [ledger, restarted] = [new Ledger({ shelf, log }), new Ledger({ shelf, log })]
+  await ledger.load()
+  vi.spyOn(db, 'batch').mockRejectedValueOnce(new Error('full'))
+  await expect(ledger.add([signed({ type: 'destruction', number: 0, ...facts(0) })], {})).rejects.toThrow('full')
+  await ledger.add([naming(0), naming(1)], {})
+  await restarted.load()
+  for (const { state } of [ledger, restarted]) {
+    expect([0, 1].flatMap((number) => state.withNumber(number))).toMatchObject([
+      { type: 'destruction' },
+      { type: 'name' },
+    ])
+  }
 })

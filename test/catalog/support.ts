@@ -15,7 +15,7 @@ import { type AddOptions, type Meshes, startMeshes, type TestMesh } from '../sup
 
 export const signal = new AbortController().signal
 setMaxListeners(0, signal)
-const log = pino({ enabled: false })
+export const log = pino({ enabled: false })
 export const eventually = <T>(read: () => T) => expect.poll(read, { timeout: 30_000, interval: 10 })
 
 const { d = '', x = '' } = generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' })
@@ -33,11 +33,12 @@ export const naming = (number: number, content: string | number = number): Catal
 
 export const openDatabase = (home: string): Database => new ClassicLevel(join(home, 'db'), { valueEncoding: 'view' })
 
-/** Puts records into the home of a node that is not running. */
+/** Puts records into the home of a node that is not running, in the first format: its next start indexes them. */
 export async function seed(home: string, records: Pick<CatalogRecord, 'id' | 'bytes'>[]): Promise<void> {
   await using db = openDatabase(home)
   const shelf = await openShelf(db)
   await shelf.batch(records.map(({ id, bytes }) => ({ type: 'put', key: `record/${id}`, value: bytes })))
+  await shelf.put('format', Uint8Array.of(1))
 }
 
 /** A catalog on a real mesh, whose incoming requests can be counted, lost or held up. */
