@@ -1,5 +1,6 @@
 import type { Logger } from 'pino'
 import { messageOf } from '../content/errors.ts'
+import { MIB } from '../content/limits.ts'
 import type { RawPath } from '../content/raw-path.ts'
 import type { Copy } from './copy.ts'
 import type { StoreIndex } from './store-index.ts'
@@ -8,6 +9,8 @@ import type { Volume } from './volume.ts'
 
 /** About how much transfer a crash can lose. */
 const INTERVAL_MS = 2000
+/** A fast fetch is synced sooner, or the last sync would keep its caller waiting. */
+const MAX_UNSYNCED_BYTES = 128 * MIB
 
 /** Syncs written blocks, and only then lets the index claim them. What the index does not claim is fetched again. */
 export class Checkpoints {
@@ -18,6 +21,7 @@ export class Checkpoints {
   readonly #changed = new Map<Copy, () => void>()
   readonly #saving = new Map<Copy, Promise<unknown>>()
   #timer?: NodeJS.Timeout
+  #savingChanged = false
   #stopped = false
 
   constructor({ index, log }: { index: StoreIndex; log: Logger }, top: string) {
@@ -29,7 +33,9 @@ export class Checkpoints {
   /** Saves `copy` within the interval. */
   touch(copy: Copy): void {
     if (!this.#changed.has(copy)) this.#changed.set(copy, copy.retain())
-    if (!this.#stopped) this.#timer ??= setTimeout(() => void this.#saveChanged(), INTERVAL_MS)
+    if (this.#stopped || this.#savingChanged) return
+    if (copy.holdings.heldBytes - copy.holdings.syncedBytes > MAX_UNSYNCED_BYTES) void this.#saveChanged()
+    else this.#timer ??= setTimeout(() => void this.#saveChanged(), INTERVAL_MS)
   }
 
   async save(copies: Copy[]): Promise<void> {
@@ -46,12 +52,14 @@ export class Checkpoints {
 
   async stop(): Promise<void> {
     this.#stopped = true
-    clearTimeout(this.#timer)
     await this.#saveChanged()
     await Promise.allSettled(this.#saving.values())
   }
 
   async #saveChanged(): Promise<void> {
+    clearTimeout(this.#timer)
+    this.#timer = undefined
+    this.#savingChanged = true
     const changed = new Map(this.#changed)
     this.#changed.clear()
     try {
@@ -60,7 +68,7 @@ export class Checkpoints {
       this.#log.error(`could not sync the store: ${messageOf(error)}`)
     }
     for (const release of changed.values()) release()
-    this.#timer = undefined
+    this.#savingChanged = false
     for (const copy of this.#changed.keys()) this.touch(copy)
   }
 

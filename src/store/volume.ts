@@ -62,7 +62,6 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.holdings = options.holdings
     this.tree = new FileTree(options.root, options.layout)
     this.#unwritten = new WriteBehind({
-      layout: this.layout,
       write: async (start, blocks) => {
         for (const path of await this.tree.write(start, blocks)) this.unsynced.add(path)
       },

@@ -1,14 +1,13 @@
 import { type Block, release } from '../content/buffer-pool.ts'
-import type { Layout } from '../content/layout.ts'
 import { RangeSet } from '../content/range-set.ts'
 
 /** Blocks wait this long for neighbours to be written with, unless a whole batch is there sooner. */
 const DELAY_MS = 200
 const BATCH_BLOCKS = 32
-const MAX_RUN_BLOCKS = 64
+/** Long, because the disk idles after each write until the event loop comes round to start the next. */
+const MAX_RUN_BLOCKS = 256
 
 export interface WriteTarget {
-  layout: Layout
   write(start: number, blocks: Buffer[]): Promise<void>
   /** The blocks are in the files, and are now the target's. */
   wrote(start: number, blocks: Block[]): void
@@ -69,15 +68,9 @@ export class WriteBehind {
 
   async #writeWaiting(): Promise<void> {
     try {
-      for (const [start, end] of this.#target.layout.runs(this.#waiting.clone(), MAX_RUN_BLOCKS)) {
-        const blocks = Array.from({ length: end - start }, (_, offset) => this.#blocks.get(start + offset)!)
-        await this.#target.write(
-          start,
-          blocks.map(({ bytes }) => bytes),
-        )
-        this.#waiting.delete(start, end)
-        for (let index = start; index < end; index++) this.#blocks.delete(index)
-        this.#target.wrote(start, blocks)
+      for (const [first, last] of this.#waiting.clone()) {
+        for (let start = first; start < last; start += MAX_RUN_BLOCKS)
+          await this.#writeRun(start, Math.min(last, start + MAX_RUN_BLOCKS))
       }
       this.#target.rest()
     } catch (error) {
@@ -88,5 +81,16 @@ export class WriteBehind {
       this.#target.fail(lost, error)
       this.#target.rest()
     }
+  }
+
+  async #writeRun(start: number, end: number): Promise<void> {
+    const blocks = Array.from({ length: end - start }, (_, offset) => this.#blocks.get(start + offset)!)
+    await this.#target.write(
+      start,
+      blocks.map(({ bytes }) => bytes),
+    )
+    this.#waiting.delete(start, end)
+    for (let index = start; index < end; index++) this.#blocks.delete(index)
+    this.#target.wrote(start, blocks)
   }
 }
