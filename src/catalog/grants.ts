@@ -1,9 +1,10 @@
 import type { Logger } from 'pino'
+import { keysUnder } from '../content/database.ts'
 import type { Ledger } from './ledger.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
 import { Misconduct } from './misconduct.ts'
 import { MAX_NUMBER } from './record.ts'
-import { keysUnder, type Shelf } from './shelf.ts'
+import { type Shelf } from './shelf.ts'
 
 /** Grants end when their record arrives, so only those of failed publishes pile up. */
 const MAX_GRANTS = 10_000

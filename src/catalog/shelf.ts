@@ -1,4 +1,4 @@
-import type { Database } from '../content/database.ts'
+import { type Database, keysUnder } from '../content/database.ts'
 import { BcastdError } from '../content/errors.ts'
 
 /** Format 1 had no indexes. */
@@ -24,9 +24,6 @@ export async function openShelf(db: Database) {
 export const isIndexed = (shelf: Shelf): boolean => shelf.getSync(FORMAT_KEY)?.[0] === FORMAT
 
 export const markIndexed = (shelf: Shelf): Promise<void> => shelf.put(FORMAT_KEY, Uint8Array.of(FORMAT))
-
-/** The range of the keys that start with `folder/`. */
-export const keysUnder = (folder: string): { gt: string; lt: string } => ({ gt: `${folder}/`, lt: `${folder}0` })
 
 /** What follows `folder/` in those keys. */
 export async function* namesUnder(shelf: Shelf, folder: string): AsyncGenerator<string> {

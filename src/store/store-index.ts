@@ -1,10 +1,8 @@
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
-import type { Database } from '../content/database.ts'
+import { type Database, keysUnder } from '../content/database.ts'
 import { MIB } from '../content/limits.ts'
 import { CopyRecord, PieceRecord, type Place } from './index.generated.ts'
-
-const under = (prefix: string) => ({ gt: `${prefix}/`, lt: `${prefix}0` })
 
 /** The store's part of the database. Changes are visible at once, and reach the disk together at the next `commit`. */
 export class StoreIndex {
@@ -26,7 +24,7 @@ export class StoreIndex {
   }
 
   async *copies(): AsyncIterable<[digest: string, CopyRecord]> {
-    for await (const [key, value] of this.#db.iterator(under('copy'))) {
+    for await (const [key, value] of this.#db.iterator(keysUnder('copy'))) {
       yield [key.slice('copy/'.length), CopyRecord.decode(value)]
     }
   }
@@ -61,7 +59,7 @@ export class StoreIndex {
 
   async *pieceIds(): AsyncIterable<string> {
     await this.commit()
-    for await (const key of this.#db.keys(under('piece'))) yield key.slice('piece/'.length)
+    for await (const key of this.#db.keys(keysUnder('piece'))) yield key.slice('piece/'.length)
   }
 
   piece(id: string): PieceRecord | undefined {

@@ -14,7 +14,7 @@ import { SourceLink } from './source-link.ts'
 import { SubscriberLink, type SubscriberLinkDeps } from './subscriber-link.ts'
 import { pack } from './zstd.ts'
 
-export const PIECE_PROTOCOL = '/bcastd/pieces/1'
+export const PIECE_PROTOCOL = '/bcastd/pieces/2'
 
 export interface LinksOptions {
   lane: { enabled: boolean; port: number }
