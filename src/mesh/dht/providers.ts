@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
 import { messageOf } from '../../content/errors.ts'
@@ -12,8 +13,8 @@ import type { RecordRouter } from './record-router.ts'
 /** Before each batch: a run of small broadcasts then shares its messages, and a large one leaves time for other work. */
 const PAUSE_MS = 100
 const RETRY_MS = 1000
-/** How long piece records give way to transfers before a batch goes out anyway. */
-const MAX_YIELD_MS = 30_000
+/** How long piece records give way to transfers before a batch goes out anyway. A fleet must not send all at once. */
+const YIELD_MS = { least: 60_000, most: 180_000 }
 /** Renewing three times in a lifetime leaves room for one renewal to fail. */
 const RENEWALS = 3
 /** Records are placed afresh once this share of the neighbourhood has changed, as their nearest nodes will have. */
@@ -120,12 +121,13 @@ export class Providers {
   }
 
   async #drain(): Promise<void> {
+    const yieldMs = randomInt(YIELD_MS.least, YIELD_MS.most)
     let sentAllAt = performance.now()
     let pauseMs = PAUSE_MS
     do {
       await sleep(pauseMs, undefined, { signal: this.#stopping.signal }).catch(() => {})
       if (!this.#canAnnounce) break
-      const yielding = this.#busy() && performance.now() - sentAllAt < MAX_YIELD_MS
+      const yielding = this.#busy() && performance.now() - sentAllAt < yieldMs
       if (!yielding) sentAllAt = performance.now()
       try {
         await this.#queue.sendBatch({ firstOnly: yielding }, (ids) =>
