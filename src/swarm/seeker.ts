@@ -25,6 +25,8 @@ const ANSWER_MS = 1000
 const LATECOMER_MS = 5000
 const RETRY_MS = 2000
 const STARVED_MS = 400
+/** The last to start may find every place taken, and would pay for a handshake with each peer only to be turned away. */
+const INSIST = { afterLosses: 4, whenShortOf: 3 }
 
 /** Which peers to have as sources: a few at random, so that no node, the origin least of all, serves everyone. */
 export class Seeker {
@@ -35,6 +37,7 @@ export class Seeker {
   readonly #calm: number
   #fedAt: number
   #searched = false
+  #losses = 0
 
   constructor(deps: SeekerDeps, now: number) {
     this.#deps = deps
@@ -66,6 +69,7 @@ export class Seeker {
   }
 
   lost(peer: string, now: number): void {
+    this.#losses++
     if (this.#candidates.get(peer) !== Infinity) this.#candidates.set(peer, now + RETRY_MS)
   }
 
@@ -107,7 +111,8 @@ export class Seeker {
       .filter((peer) => this.#mayTry(peer, now) && this.#deps.isForeign(peer) === foreign)
       .map((peer) => ({ peer, rank: this.#deps.distanceTo(peer) + this.#deps.random() }))
       .sort((a, b) => a.rank - b.rank)
-    for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, false, now)
+    const insists = !foreign && this.#losses >= INSIST.afterLosses && count >= INSIST.whenShortOf
+    for (const { peer } of ranked.slice(0, count)) this.#subscribe(peer, insists, now)
   }
 
   #isUseful(source: Source): boolean {
