@@ -22,7 +22,7 @@ export function checkManifest({ kind, name, pieceSize, entries, pieceIds }: Mani
   if (pieceIds.length !== countPieces(files, pieceSize) * HASH_SIZE) reject('its pieces do not match its files')
 }
 
-export const isPieceSize = (size: number): boolean => size > 0 && size <= MAX_PIECE_SIZE && size % BLOCK_SIZE === 0
+const isPieceSize = (size: number): boolean => size > 0 && size <= MAX_PIECE_SIZE && size % BLOCK_SIZE === 0
 
 export function checkLimits({ entries, size }: { entries: number; size: number }): void {
   if (entries > MAX_ENTRIES) {

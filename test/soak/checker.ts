@@ -55,7 +55,7 @@ export class Checker {
 
   violated(promised: Promised, detail: string): void {
     this.violations.push({ promised, detail })
-    this.#note(`violation: ${detail}`)
+    this.#note(`! ${promised}: ${detail}`)
   }
 
   published(attempt: Attempt, broadcast: Printed): void {

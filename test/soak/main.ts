@@ -39,7 +39,10 @@ using network = await Network.create()
 const conditions = new Conditions(NODES)
 const events: string[] = []
 const note = (event: string) => void events.push(`${new Date().toISOString()} ${event}\n`)
-const checker = new Checker(conditions, note)
+const checker = new Checker(conditions, (violation) => {
+  note(violation)
+  if (checker.violations.length <= SHOWN_VIOLATIONS) console.log(violation)
+})
 const [operations, failures, trend] = [new Tally(), new Tally(), new Trend()]
 
 await using cluster = new TestCluster(await scratch(), SETTINGS)
@@ -94,8 +97,6 @@ async function watch(): Promise<void> {
 function report(): void {
   const violations = new Tally()
   for (const { promised } of checker.violations) violations.add(promised)
-  for (const { promised, detail } of checker.violations.slice(0, SHOWN_VIOLATIONS))
-    console.log(`! ${promised}: ${detail}`)
   console.log(`operations: ${operations}`)
   console.log(`failed calls: ${failures}`)
   console.log(`fetches that had to succeed: ${checker.owedFetches}`)

@@ -3,12 +3,13 @@ import { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { RangeSet } from '../../content/range-set.ts'
 import { fsPath } from '../../content/raw-path.ts'
-import { fetchEvents, resolveRef } from '../calls.ts'
+import { fetchEvents } from '../calls.ts'
 import type { Connection } from '../connection.ts'
-import { below, pathError, readFully, shown, withFile } from '../disk.ts'
+import { below, readFully, shown, withFile } from '../disk.ts'
 import type { FetchOptions } from '../options.ts'
 import { Cursor, type Span } from './cursor.ts'
 import type { Selection } from './selection.ts'
+import { throwStoreFailure } from './store-failure.ts'
 
 /** One fetch, whose bytes are read from the store's own files as soon as the daemon has verified them. */
 export class Download {
@@ -68,9 +69,7 @@ export class Download {
       if (withFile(fsPath(storedRoot, entry.path), 'r', (fd) => readFully(fd, bytes, start))) return bytes
       throw new BcastdError('failed', `${shown(below(storedRoot, entry.path))} was cut short: run "bcastd verify"`)
     } catch (error) {
-      // The likeliest cause is that it has just been destroyed, which this reports.
-      await resolveRef(this.#connection, this.#ref, {})
-      throw pathError(error, 'read the store at', below(storedRoot, entry.path))
+      return throwStoreFailure(this.#connection, { ref: this.#ref, path: below(storedRoot, entry.path) }, error)
     }
   }
 }

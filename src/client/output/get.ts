@@ -1,6 +1,7 @@
 import type { Fetched } from '../../api/types.ts'
-import { isOutOfSpace } from '../../content/errors.ts'
+import { errnoOf, isOutOfSpace } from '../../content/errors.ts'
 import { rawToText } from '../../content/raw-path.ts'
+import { resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import { noSpace, pathError } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
@@ -19,6 +20,8 @@ export async function get(connection: Connection, ref: string, options: GetOptio
     await (target.sink ? pour(download, target.path, options.signal) : new Output(download, target, options).write())
   } catch (error) {
     if (isOutOfSpace(error)) throw noSpace({ directory: target.path, needed: selection.size, free: 0 })
+    // What is missing may be the stored file that was to be cloned or measured.
+    if (errnoOf(error) === 'ENOENT') await resolveRef(connection, broadcast.ref, {})
     throw pathError(error, 'write', target.path)
   }
   const { fetchedBytes = 0, reusedBytes = selection.size } = download.result ?? {}

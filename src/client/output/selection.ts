@@ -9,8 +9,8 @@ import type { Entry, Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText } from '../../content/raw-path.ts'
 import { fetchEvents } from '../calls.ts'
 import { type Connection, daemonLost } from '../connection.ts'
-import { pathError } from '../disk.ts'
 import type { FetchOptions } from '../options.ts'
+import { throwStoreFailure } from './store-failure.ts'
 
 /** The part of a broadcast that was asked for, and where the store keeps it. */
 export class Selection {
@@ -50,7 +50,7 @@ export async function preview(connection: Connection, ref: string, options: Fetc
   try {
     const { value: start } = await events.next()
     if (start?.event !== 'start') throw daemonLost()
-    const manifest = await readManifest(start.folder, start.broadcast)
+    const manifest = await readManifest(connection, start.folder, start.broadcast)
     const entries =
       only.length > 0 ? (await import('../../content/select.ts')).selectEntries(manifest, only) : manifest.entries
     const selection = new Selection(manifest, entries, start.folder)
@@ -61,12 +61,16 @@ export async function preview(connection: Connection, ref: string, options: Fetc
   }
 }
 
-async function readManifest(folder: string, { name, digest }: Resolved): Promise<Manifest> {
+async function readManifest(
+  connection: Connection,
+  folder: string,
+  { name, ref, digest }: Resolved,
+): Promise<Manifest> {
   try {
     const bytes = await readFile(folderPaths(folder).manifest)
     if (digestOf(bytes) === digest) return decodeManifest(bytes)
     throw new BcastdError('failed', `the manifest of ${name} is damaged in the store: run "bcastd verify ${name}"`)
   } catch (error) {
-    throw pathError(error, 'read the store at', rawFromText(folder))
+    return throwStoreFailure(connection, { ref, path: rawFromText(folder) }, error)
   }
 }
