@@ -3,14 +3,14 @@ import { startCluster } from '../support/cluster.ts'
 import { sample } from '../support/samples.ts'
 
 test('a push fails for a frozen node that only others are connected to, unless it is no target or has gone', async () => {
-  await using cluster = await startCluster(1, { env: { BCASTD_STALL_TIMEOUT: '2s' } })
+  await using cluster = await startCluster(1)
   while (cluster.nodes.length < 28) await cluster.add()
   const pusher = await cluster.add({ config: 'zone = "east"' })
   const client = await pusher.client()
   const { name } = await client.publish(sample(100))
   // Once all hold it, no fetch makes new connections.
   await client.push(name)
-  await pusher.restart()
+  await pusher.restart({ env: { BCASTD_STALL_TIMEOUT: '5s' } })
   const connected = (await pusher.json<{ peerId: string }[]>('peers')).map(({ peerId }) => peerId)
   const distant = cluster.nodes.find((node) => node !== pusher && !connected.includes(node.peerId))!
 
