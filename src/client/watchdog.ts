@@ -2,7 +2,8 @@ import type { ClientRequest } from 'node:http'
 import { BcastdError, errnoOf } from '../content/errors.ts'
 
 const ASK_AFTER_SECONDS = 5
-const GIVE_UP_AFTER_SECONDS = 20
+/** Generous, since a daemon on an overloaded machine can take half a minute to answer. */
+const GIVE_UP_AFTER_SECONDS = 45
 
 export const daemonFrozen = (): BcastdError =>
   new BcastdError(

@@ -28,4 +28,4 @@ test('calls to a frozen daemon fail, while one that a live daemon keeps waiting 
   expect(await frozenClient.list()).toContainEqual(expect.objectContaining({ name }))
   await liveClient.broadcast('at last', { tag: 'later' })
   expect(await patient).toBe('at last')
-})
+}, 180_000)
