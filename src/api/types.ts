@@ -1,5 +1,6 @@
 // What the control API takes and gives. The daemon and the client both compile against this file.
 import type { ErrorCode } from '../content/errors.ts'
+import type { Footprint } from '../content/footprint.ts'
 import type { Kind } from '../content/manifest.ts'
 
 /** The body of every failed response, and of a stream's last line when it fails part way. */
@@ -84,6 +85,8 @@ export interface PublishSettings {
 /** Settings given here are only checked, so that a publish that cannot work fails before anything is copied. */
 export interface DraftRequest extends PublishSettings {
   size: number
+  /** What the files and directories will take of the disk. Default: that of one file. */
+  footprint?: Footprint
 }
 
 /** A folder in the store for the client to fill. It lasts as long as the response that announced it stays open. */
@@ -114,6 +117,8 @@ export interface Progress {
 export interface Fetched extends Resolved {
   /** The read-only file or directory in the store. */
   path: string
+  /** Where the name is not UTF-8, the exact path in base64. */
+  pathBytes?: string
   fetchedBytes: number
   reusedBytes: number
 }
@@ -137,6 +142,8 @@ export interface TagMove {
   digest: string
   movedBy: string
   movedAt: string
+  /** The sequence numbers of moves that were made without knowledge of this one, nor this one of them. */
+  conflictsWith?: number[]
 }
 
 export interface NodeProgress {
@@ -174,6 +181,8 @@ export interface Verified {
   checkedBytes: number
   /** What was damaged: pieces by name, and `broadcast_3_manifest` for the manifest. */
   damaged: string[]
+  /** What had been added to the stored tree, and has been moved out of it. */
+  strays?: string[]
   repaired: boolean
   error: string | null
 }

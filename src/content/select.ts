@@ -7,7 +7,12 @@ import { parentOf, type RawPath, rawToText } from './raw-path.ts'
  * The entries that `--only` patterns pick, with the directories above them. A pattern without a slash matches a name
  * at any depth, and a directory that matches brings all that is in it. No patterns pick everything.
  */
-export function selectEntries({ entries, name }: Manifest, patterns: readonly string[] = []): Entry[] {
+export async function selectEntries(
+  { entries, name }: Manifest,
+  patterns: readonly string[] = [],
+  signal?: AbortSignal,
+): Promise<Entry[]> {
+  signal?.throwIfAborted()
   if (patterns.length === 0) return entries
   const matches = picomatch(patterns.map(anchor), { dot: true })
   const picked = new Set<RawPath>()

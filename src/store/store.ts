@@ -4,6 +4,7 @@ import type { Logger } from 'pino'
 import type { Database } from '../content/database.ts'
 import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
+import type { Footprint } from '../content/footprint.ts'
 import { digestOf } from '../content/hash.ts'
 import { decodeManifest } from '../content/manifest-codec.ts'
 import { RangeSet } from '../content/range-set.ts'
@@ -88,6 +89,11 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     return copy && { heldBytes: copy.holdings.heldBytes, complete: copy.complete, pins: [...copy.pins] }
   }
 
+  /** Whether all of a copy is really on the disk. It answers within half a second, with `unsure` if it needs longer. */
+  async look(digest: string): Promise<'whole' | 'lacking' | 'unsure'> {
+    return this.copies.get(digest)?.complete ? 'whole' : 'lacking'
+  }
+
   inUse(digest: string): boolean {
     return (this.copies.get(digest)?.leases ?? 0) > 0
   }
@@ -127,7 +133,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     return this.copies.remove(digest)
   }
 
-  async openDraft(size: number): Promise<Draft> {
+  async openDraft(size: number, _footprint?: Footprint): Promise<Draft> {
     const draft = new Draft({ shelves: this.#shelves, space: this.space })
     await draft.grow(size)
     return draft

@@ -111,7 +111,7 @@ test.each([
   [['/top.json'], ['', 'top.json']],
   [['a/'], ['', 'a', 'a/c.json', 'a/w.bin']],
   [['latest'], ['', 'a', 'a/w.bin', 'latest']],
-])('%j selects %j', (patterns, paths) => {
+])('%j selects %j', async (patterns, paths) => {
   const manifest = tree(directory('a'), file('a/c.json'), file('a/w.bin'), link('latest', 'a/w.bin'), file('top.json'))
-  expect(selectEntries(manifest, patterns).map(({ path }) => path)).toEqual(paths)
+  expect((await selectEntries(manifest, patterns)).map(({ path }) => path)).toEqual(paths)
 })

@@ -52,7 +52,9 @@ export async function preview(connection: Connection, ref: string, options: Fetc
     if (start?.event !== 'start') throw daemonLost()
     const manifest = await readManifest(connection, start.folder, start.broadcast)
     const entries =
-      only.length > 0 ? (await import('../../content/select.ts')).selectEntries(manifest, only) : manifest.entries
+      only.length > 0
+        ? await (await import('../../content/select.ts')).selectEntries(manifest, only, signal)
+        : manifest.entries
     const selection = new Selection(manifest, entries, start.folder)
     return { broadcast: start.broadcast, selection, [Symbol.asyncDispose]: release }
   } catch (error) {

@@ -13,7 +13,7 @@ export function fetchAndHold(
   report: (event: FetchEvent) => void,
 ): Promise<never> {
   return readers.use(broadcast, { signal, waitMs }, async (lease, signal) => {
-    const entries = only?.length ? selectEntries(lease.manifest, only) : undefined
+    const entries = only?.length ? await selectEntries(lease.manifest, only, signal) : undefined
     report({ event: 'start', broadcast: resolved(broadcast), folder: lease.folder })
     if (manifestOnly) return untilAborted(signal)
     const { fetchedBytes, reusedBytes } = await lease.fetch({
