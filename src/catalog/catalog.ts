@@ -142,6 +142,17 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#state.named(digest).map(({ broadcast }) => broadcast)
   }
 
+  /** The signed records of a digest's live names, which `restore` takes back. */
+  signedNames(digest: string): Uint8Array[] {
+    return this.#state.named(digest).map(({ bytes }) => bytes)
+  }
+
+  /** Takes in records that were kept outside the database. Damaged ones are skipped, and a destruction still wins. */
+  async restore(signed: Uint8Array[]): Promise<void> {
+    const checked = await Promise.all(signed.map((bytes) => this.#ledger.check([bytes]).catch(() => [])))
+    await this.#ledger.add(checked.flat(), { from: this.#network.id, sync: true })
+  }
+
   /** The live broadcasts that may be versions of the same thing, newest first. */
   namesLike(filename: string, kind: Kind): Broadcast[] {
     return this.#state.alike(filename, kind)
