@@ -4,6 +4,7 @@ import { basename } from 'node:path'
 import type { Readable } from 'node:stream'
 import type { DraftOpened, DraftRequest, Resolved, Status } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
+import { footprintOf } from '../../content/footprint.ts'
 import { isPlainName, rawFromText } from '../../content/raw-path.ts'
 import { publishSettings } from '../calls.ts'
 import { type Connection, daemonLost } from '../connection.ts'
@@ -83,7 +84,7 @@ async function publishPath(connection: Connection, path: string, options: Publis
   const drafts = connection.events<DraftOpened>({
     method: 'POST',
     path: ['drafts'],
-    json: { ...settings, size: source.size } satisfies DraftRequest,
+    json: { ...settings, size: source.size, footprint: footprintOf(source.entries) } satisfies DraftRequest,
     signal,
   })
   try {

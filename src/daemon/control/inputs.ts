@@ -34,7 +34,10 @@ export const uploadQuery = z.object({
 })
 
 export const publishBody = z.object({ tag: z.string().optional(), replicas: count.optional(), ttlMs: ttlMs.optional() })
-export const draftBody = publishBody.extend({ size: count })
+export const draftBody = publishBody.extend({
+  size: count,
+  footprint: z.object({ bytes: count, inodes: count }).optional(),
+})
 export const fetchBody = z.object({
   only: z.array(z.string().max(4096)).max(1000).optional(),
   pin: z.boolean().optional(),

@@ -1,3 +1,4 @@
+import type { DraftRequest } from '../../api/types.ts'
 import { BcastdError } from '../../content/errors.ts'
 import type { Facts } from '../../content/facts.ts'
 import { untilAborted } from '../../content/waiting.ts'
@@ -13,8 +14,8 @@ export class Drafts {
   }
 
   /** Keeps a draft until the signal aborts, and then discards it unless it was adopted. */
-  async lend(size: number, signal: AbortSignal, onOpen: (draft: Draft) => void): Promise<void> {
-    const draft = await this.#store.openDraft(size)
+  async lend({ size, footprint }: DraftRequest, signal: AbortSignal, onOpen: (draft: Draft) => void): Promise<void> {
+    const draft = await this.#store.openDraft(size, footprint)
     this.#open.set(draft.id, draft)
     try {
       onOpen(draft)

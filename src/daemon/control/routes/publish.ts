@@ -22,10 +22,12 @@ export function publishRoutes(router: Router, { publishing, store, settings: { p
   })
 
   router.ownerOnly('POST', '/v1/drafts', async (exchange) => {
-    const { size, ...settings } = await exchange.json(draftBody)
+    const { size, footprint, ...settings } = await exchange.json(draftBody)
     checkLimits({ entries: 1, size })
     await publishing.plan(settings, exchange.signal)
-    await drafts.lend(size, exchange.signal, ({ id, folder }) => exchange.line<DraftOpened>({ id, folder, pieceSize }))
+    await drafts.lend({ size, footprint }, exchange.signal, ({ id, folder }) =>
+      exchange.line<DraftOpened>({ id, folder, pieceSize }),
+    )
   })
 
   router.ownerOnly('POST', '/v1/drafts/:id', async (exchange) => {
