@@ -1,20 +1,40 @@
-import { chmod, lstat, readdir, rm } from 'node:fs/promises'
+import { chmod, opendir, rmdir, unlink } from 'node:fs/promises'
 import { errnoOf } from './errors.ts'
+import { rawFromBytes, rawToBytes } from './raw-path.ts'
 
-/** Like `rm -rf`, also where directories are read-only, as a store's are. It removes all that it can before it fails. */
+const AT_ONCE = 64
+
+/**
+ * Like `rm -rf`, also where directories are read-only, as a store's are. It never enters a mount, and removes all that
+ * it can before it fails.
+ */
 export async function removeTree(path: string | Buffer): Promise<void> {
-  if (!(await lstat(path).catch(() => undefined))?.isDirectory()) return rm(path, { force: true })
-  // Another user's directory stays as it is, and the removal then says what is left.
-  await chmod(path, 0o700).catch(() => {})
-  const failures: unknown[] = []
-  for (const name of await readdir(path, 'buffer').catch(ignoreMissing)) {
-    await removeTree(Buffer.concat([Buffer.from(path), Buffer.from('/'), name])).catch((error) => failures.push(error))
+  try {
+    return await rmdir(path)
+  } catch (error) {
+    if (errnoOf(error) === 'ENOTDIR') return unlink(path).catch(ignoreMissing)
+    if (errnoOf(error) !== 'ENOTEMPTY') return ignoreMissing(error)
   }
-  if (failures.length > 0) throw failures[0]
-  await rm(path, { recursive: true, force: true, maxRetries: 3 })
+  await empty(Buffer.from(path)).catch(ignoreMissing)
+  await rmdir(path).catch(ignoreMissing)
 }
 
-function ignoreMissing(error: unknown): never[] {
+async function empty(directory: Buffer): Promise<void> {
+  // Another user's directory stays as it is, and the removal then says what is left.
+  await chmod(directory, 0o700).catch(() => {})
+  const failures: unknown[] = []
+  const note = (error: unknown) => void failures.push(error)
+  const unlinking: Promise<void>[] = []
+  for await (const found of await opendir(directory, { encoding: 'latin1', bufferSize: AT_ONCE })) {
+    const path = rawToBytes(`${rawFromBytes(directory)}/${found.name}`)
+    if (found.isDirectory()) await removeTree(path).catch(note)
+    else unlinking.push(unlink(path).catch(ignoreMissing).catch(note))
+    if (unlinking.length === AT_ONCE) await Promise.all(unlinking.splice(0))
+  }
+  await Promise.all(unlinking)
+  if (failures.length > 0) throw failures[0]
+}
+
+function ignoreMissing(error: unknown): void {
   if (errnoOf(error) !== 'ENOENT') throw error
-  return []
 }

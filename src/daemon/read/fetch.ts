@@ -9,7 +9,7 @@ import { resolved } from '../views.ts'
 export function fetchAndHold(
   { readers, store }: Services,
   broadcast: Broadcast,
-  { only, pin = false, manifestOnly, waitMs, signal }: FetchRequest & { signal: AbortSignal },
+  { only, pin = false, manifestOnly, waitMs, signal }: FetchRequest & { ref?: string; signal: AbortSignal },
   report: (event: FetchEvent) => void,
 ): Promise<never> {
   return readers.use(broadcast, { signal, waitMs }, async (lease, signal) => {
