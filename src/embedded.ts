@@ -1,10 +1,11 @@
-import { mkdtemp, rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { resolve } from 'node:path'
 import { Cluster } from './client/cluster.ts'
 import { Connection } from './client/connection.ts'
 import type { ConnectOptions } from './client/options.ts'
+import type { WorkDirectory } from './client/work-directory.ts'
 import { BcastdError } from './content/errors.ts'
+import { rawFromText, rawToText } from './content/raw-path.ts'
 import type { Environment } from './settings/paths.ts'
 
 /** Bytes or bytes per second, or text such as `'4MiB'` and `'100Mbit'`. */
@@ -12,7 +13,7 @@ type Amount = number | string
 
 /** The keys of the settings file, and a few more. What is left out comes from the environment, then from that file. */
 export interface NodeOptions extends Pick<ConnectOptions, 'cacheSize'> {
-  /** Default: a temporary directory, which `close` removes. */
+  /** Default: a temporary directory, which `close` removes, or else the next such node. */
   home?: string
   /** The settings file. Default: config.toml in the home. */
   config?: string
@@ -41,11 +42,12 @@ export interface NodeOptions extends Pick<ConnectOptions, 'cacheSize'> {
 
 /** Runs a node inside this process, until the result is closed. */
 export async function createNode({ cacheSize, ...options }: NodeOptions = {}): Promise<Cluster> {
-  const home = options.home || (await mkdtemp(join(tmpdir(), 'bcastd-')))
+  const temporaryHome = options.home ? undefined : await makeTemporaryHome()
+  const home = temporaryHome ? rawToText(temporaryHome.path) : options.home
   let node: Awaited<ReturnType<typeof startNode>> | undefined
   const release = async () => {
+    await using _removedAfterwards = temporaryHome
     await node?.daemon.stop()
-    if (!options.home) await rm(home, { recursive: true, force: true })
   }
   try {
     node = await startNode({ ...options, home }, options.home ? process.env : withoutDaemonPlaces(process.env))
@@ -55,6 +57,13 @@ export async function createNode({ cacheSize, ...options }: NodeOptions = {}): P
     await release()
     throw error
   }
+}
+
+async function makeTemporaryHome(): Promise<WorkDirectory> {
+  const { WorkDirectory } = await import('./client/work-directory.ts')
+  const home = new WorkDirectory(rawFromText(resolve(tmpdir())), { prefix: 'bcastd-node-', mode: 0o700 })
+  await home.removeAbandoned()
+  return home
 }
 
 /** These belong to the machine's daemon. A node with a temporary home must not take over its store, links or ports. */

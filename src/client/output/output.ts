@@ -8,7 +8,7 @@ import { compareByHash, equalsDownload } from './compare.ts'
 import type { Download } from './download.ts'
 import { moveIn } from './move-in.ts'
 import { requireRoom } from './room.ts'
-import { Staging } from './staging.ts'
+import { makeStaging } from './staging.ts'
 import { type Survey, survey } from './survey.ts'
 import type { Target } from './target.ts'
 import { writeTree } from './write-tree.ts'
@@ -35,7 +35,7 @@ export class Output {
     const { path } = this.#target
     // Inside a directory that exists, since that may be a mount point.
     const directory = found.merged.has('') ? path : dirname(path)
-    await using staging = new Staging(directory)
+    await using staging = makeStaging(directory)
     await staging.removeAbandoned()
     const room = await requireRoom(this.#download, directory, staging)
     try {

@@ -2,12 +2,12 @@ import { statSync } from 'node:fs'
 import { folderPaths } from '../../content/folder.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { below, canClone, measureRoom, noSpace, type Room } from '../disk.ts'
+import type { WorkDirectory } from '../work-directory.ts'
 import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
-import type { Staging } from './staging.ts'
 
 /** Refuses an output that will not fit in `directory`, beside what the fetch adds to a store on the same disk. */
-export async function requireRoom(download: Download, directory: RawPath, staging: Staging): Promise<Room> {
+export async function requireRoom(download: Download, directory: RawPath, staging: WorkDirectory): Promise<Room> {
   const { selection } = download
   const alone = measureRoom(directory, selection.size)
   if (alone.needed > alone.free) throw noSpace(alone)
@@ -22,7 +22,7 @@ export async function requireRoom(download: Download, directory: RawPath, stagin
 }
 
 /** A clone shares the stored file's blocks. */
-async function competesWithStore({ folder }: Selection, { path }: Staging): Promise<boolean> {
+async function competesWithStore({ folder }: Selection, { path }: WorkDirectory): Promise<boolean> {
   if (statSync(folder).dev !== statSync(rawToBytes(path)).dev) return false
   return !(await canClone(folderPaths(folder).manifest, below(path, 'trial')))
 }
