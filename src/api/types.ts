@@ -80,6 +80,8 @@ export interface PublishSettings {
   replicas?: number
   /** Destroy it after this many milliseconds of the pinning daemon's running time, unless a tag points at it. */
   ttlMs?: number
+  /** Let content with no bytes take the tag. */
+  allowEmpty?: boolean
 }
 
 /** Settings given here are only checked, so that a publish that cannot work fails before anything is copied. */

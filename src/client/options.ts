@@ -36,8 +36,14 @@ export interface PublishOptions extends LifetimeOptions {
   dereference?: boolean
   /** What receivers will call it. Default: the path's last name. */
   filename?: string
+  /** Publish nothing unless the file or stream has exactly this many bytes: a number, or text such as `'4MiB'`. */
+  size?: number | string
+  /** Publish nothing unless the file or stream has this SHA-256, in hex. */
+  sha256?: string
+  /** Let content with no bytes take the tag. */
+  allowEmpty?: boolean
   onProgress?: (progress: PublishProgress) => void
-  /** Told of what was left out. */
+  /** Told of what was left out, and of a wait for a pipe's writer. */
   onNotice?: (message: string) => void
 }
 

@@ -13,6 +13,7 @@ export const EXIT_CODES = {
   unreachable: 5,
   'no-space': 6,
   path: 7,
+  content: 7,
 } as const
 
 export type ErrorCode = keyof typeof EXIT_CODES

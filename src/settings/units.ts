@@ -36,6 +36,12 @@ export function parseSize(typed: string | number): number {
   return Math.round(amount.value)
 }
 
+/** In lower case. */
+export function parseSha256(typed: string): string {
+  if (/^[0-9a-f]{64}$/i.test(typed)) return typed.toLowerCase()
+  throw refusal(typed, 'is not a SHA-256: give the 64 hex digits that sha256sum prints')
+}
+
 /** Bytes per second. `100Mbit`, `100Mbps` and `100Mb/s` count bits; `50MB/s`, `50mb/s` and `50MBps` count bytes. */
 export function parseRate(typed: string | number): number {
   const text = String(typed).trim()

@@ -65,6 +65,13 @@ describe('copying', () => {
     await expect(published).rejects.toMatchObject(refusal(/file" changed while/))
   })
 
+  test('so is one that was empty when it was found', async () => {
+    await using dir = await scratch()
+    await writeTree(dir.join('tree'), { empty: '', other: 'x' })
+    const published = snapshot(dir, 'tree', { onProgress: () => fs.writeFileSync(dir.join('tree/empty'), 'new') })
+    await expect(published).rejects.toMatchObject(refusal(/empty" changed while/))
+  })
+
   test('a worker thread reports a change too', async () => {
     await using dir = await scratch()
     fs.writeFileSync(dir.join('file'), '')

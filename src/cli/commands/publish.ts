@@ -1,4 +1,5 @@
 import { checkTag } from '../../content/reference.ts'
+import { parseSha256, parseSize } from '../../settings/units.ts'
 import { duration, temporaryOption, wholeNumber } from '../arguments.ts'
 import type { Context } from '../context.ts'
 import { rolloutSummary } from '../terminal/rollout-table.ts'
@@ -10,6 +11,9 @@ interface Flags {
   ttl?: number
   dereference?: boolean
   filename?: string
+  size?: number
+  sha256?: string
+  allowEmpty?: boolean
   bootstrap?: string[]
 }
 
@@ -21,6 +25,7 @@ export function addPublish(context: Context): void {
         'bcastd publish file.bin',
         'bcastd publish ./model --tag prod --replicas 2 --push',
         'pg_dump shop | bcastd publish - --filename shop.sql --ttl 2h',
+        'curl -f "$URL" | bcastd publish - --sha256 "$SUM" --tag prod',
         'bcastd publish ./model --tag prod --bootstrap 10.0.0.1:4770',
       ],
     })
@@ -30,6 +35,9 @@ export function addPublish(context: Context): void {
     .option('--ttl <duration>', 'destroy it after this long, unless a tag points at it', duration)
     .option('--dereference', 'copy what links out of the directory point at')
     .option('--filename <name>', 'what "bcastd get" calls it')
+    .option('--size <size>', 'publish nothing unless the file or pipe has exactly this many bytes', parseSize)
+    .option('--sha256 <hex>', 'publish nothing unless the file or pipe has this SHA-256', parseSha256)
+    .option('--allow-empty', 'let content with no bytes take the tag')
     .addOption(temporaryOption())
     .action((path: string, flags: Flags) => publish(context, path, flags))
 }

@@ -5,8 +5,9 @@ import { storedMode } from '../../content/folder.ts'
 import { hashBlocks } from '../../content/hash.ts'
 import { BLOCK_SIZE } from '../../content/limits.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
-import { pathError, readFully, withFile, writeFully } from '../disk.ts'
-import { changed, type SourceFile, stampOf } from './source.ts'
+import { pathError, readFully, shown, withFile, writeFully } from '../disk.ts'
+import { locate, type SourceFile } from './source.ts'
+import { changed, stampOf } from './stamp.ts'
 
 /** Small enough to stay in the processor's cache between reading, hashing and writing. */
 export const RUN_BLOCKS = 32
@@ -61,13 +62,17 @@ export class RunCopier {
   }
 }
 
-function readUnchanged({ from, stamp }: SourceFile, bytes: Uint8Array, position: number): void {
+/** Fills `bytes`, and fails unless the file is still as the walk found it. */
+export function readUnchanged(file: SourceFile, bytes: Uint8Array = new Uint8Array(), position = 0): void {
+  const from = locate(file)
   try {
     // Opening must not block if a FIFO has taken the file's place.
     withFile(rawToBytes(from), constants.O_RDONLY | constants.O_NONBLOCK, (fd) => {
-      if (!readFully(fd, bytes, position) || stampOf(fstatSync(fd, { bigint: true })) !== stamp) throw changed(from)
+      if (!readFully(fd, bytes, position) || stampOf(fstatSync(fd, { bigint: true })) !== file.stamp) {
+        throw changed(shown(from))
+      }
     })
   } catch (error) {
-    throw errnoOf(error) === 'ENOENT' ? changed(from) : pathError(error, 'read', from)
+    throw errnoOf(error) === 'ENOENT' ? changed(shown(from)) : pathError(error, 'read', from)
   }
 }

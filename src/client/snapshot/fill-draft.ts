@@ -1,22 +1,23 @@
-import { chmodSync, closeSync, lchownSync, mkdirSync, openSync, statSync, symlinkSync } from 'node:fs'
+import { chmodSync, closeSync, createReadStream, lchownSync, mkdirSync, openSync, statSync, symlinkSync } from 'node:fs'
 import type { DraftOpened } from '../../api/types.ts'
 import { Breather } from '../../content/breather.ts'
 import { isOutOfSpace } from '../../content/errors.ts'
+import { verified } from '../../content/expected.ts'
 import { folderPaths } from '../../content/folder.ts'
 import { fromHex, pieceIdOf } from '../../content/hash.ts'
 import { Layout } from '../../content/layout.ts'
-import { HASH_SIZE } from '../../content/limits.ts'
+import { HASH_SIZE, MIB } from '../../content/limits.ts'
 import { encodeManifest } from '../../content/manifest-codec.ts'
 import type { Entry, FileEntry } from '../../content/manifest.ts'
 import { fsPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { measureRoom, noSpace, pathError, readFully, type Room, writeFully } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
 import { copyFiles } from './copy-files.ts'
-import { type Destination, seal, writeInDraft } from './copy-run.ts'
-import type { Source } from './source.ts'
+import { type Destination, readUnchanged, seal, writeInDraft } from './copy-run.ts'
+import type { Source, SourceFile } from './source.ts'
 
 type Draft = Omit<DraftOpened, 'id'>
-type Options = Pick<PublishOptions, 'signal' | 'onProgress'>
+type Options = Pick<PublishOptions, 'signal' | 'onProgress' | 'sha256'>
 
 /** Puts a copy of the source, its blocks' hashes and its manifest into a draft's folder. */
 export async function fillDraft(source: Source, draft: Draft, options: Options): Promise<void> {
@@ -43,12 +44,25 @@ async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, opt
 
   const layout = new Layout({ entries, pieceSize })
   const pieceIds = await copyContent(layout, destination, { ...options, hashesPath: paths.hashes })
+  for (const entry of entries) {
+    // A file that is being rewritten is empty for a moment.
+    if (entry.type !== 'file' || entry.size > 0) continue
+    readUnchanged(entry as SourceFile)
+    await breather.step()
+  }
+  if (options.sha256 !== undefined) await verifyCopy(destination, options)
   const kind = entries[0]!.type === 'file' ? 'file' : 'directory'
   const manifest = encodeManifest({ kind, name, encoding: '', pieceSize, entries, pieceIds })
   writeInDraft(Buffer.from(paths.manifest), (fd) => {
     writeFully(fd, manifest, 0)
     seal(fd, { executable: false }, destination)
   })
+}
+
+/** Runs are copied out of order, so a hash of the whole file takes a pass of its own. */
+async function verifyCopy({ root }: Destination, { sha256, signal }: Options): Promise<void> {
+  const copy = createReadStream(rawToBytes(root), { highWaterMark: MIB })
+  for await (const _ of verified(copy, { sha256 })) signal?.throwIfAborted()
 }
 
 function createWithoutContent(entry: Entry, destination: Destination): void {

@@ -3,13 +3,7 @@ import { dirname, relative } from 'node:path/posix'
 import { parentOf, type RawPath } from '../../content/raw-path.ts'
 import { contains } from '../../settings/paths.ts'
 import { below } from '../disk.ts'
-
-/** A directory on disk and its place in the tree: the root, or what a dereferenced link led to. */
-export interface Graft {
-  real: RawPath
-  path: RawPath
-  outer?: Graft
-}
+import type { Graft } from './source.ts'
 
 export interface Link {
   /** In the tree. */

@@ -1,13 +1,22 @@
-import type { BigIntStats } from 'node:fs'
-import { BcastdError } from '../../content/errors.ts'
 import type { Entry, FileEntry } from '../../content/manifest.ts'
 import type { RawPath } from '../../content/raw-path.ts'
-import { shown } from '../disk.ts'
+import { below } from '../disk.ts'
 
-export interface SourceFile extends FileEntry {
-  /** Where to read it. */
-  from: RawPath
-  stamp: string
+/** Something on disk and its place in the tree: the root, or what a dereferenced link led to. */
+export interface Graft {
+  real: RawPath
+  path: RawPath
+  outer?: Graft
+}
+
+/** A path in the tree, and the innermost graft that it lies in. */
+export interface Place {
+  path: RawPath
+  graft: Graft
+}
+
+export interface SourceFile extends FileEntry, Place {
+  stamp: number
 }
 
 /** What a walk found to publish. */
@@ -18,8 +27,6 @@ export interface Source {
   size: number
 }
 
-/** Differs once a file is replaced or written to. Unlike the modification time, the change time cannot be set back. */
-export const stampOf = ({ ino, size, mtimeNs, ctimeNs }: BigIntStats): string => [ino, size, mtimeNs, ctimeNs].join()
-
-export const changed = (path: RawPath): BcastdError =>
-  new BcastdError('path', `${shown(path)} changed while it was being read: publish it once nothing writes to it`)
+/** Where it is on disk, with no link before its last name. Worked out each time, as a million of these add up. */
+export const locate = ({ path, graft }: Place): RawPath =>
+  below(graft.real, path.slice(graft.path.length).replace(/^\//, ''))

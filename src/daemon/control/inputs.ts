@@ -31,9 +31,17 @@ export const uploadQuery = z.object({
   tag: z.string().optional(),
   replicas: numeric(count).optional(),
   ttlMs: numeric(ttlMs).optional(),
+  allowEmpty: z.stringbool().optional(),
+  size: numeric(count).optional(),
+  sha256: z.hash('sha256', { error: 'expected 64 hex digits' }).toLowerCase().optional(),
 })
 
-export const publishBody = z.object({ tag: z.string().optional(), replicas: count.optional(), ttlMs: ttlMs.optional() })
+export const publishBody = z.object({
+  tag: z.string().optional(),
+  replicas: count.optional(),
+  ttlMs: ttlMs.optional(),
+  allowEmpty: z.boolean().optional(),
+})
 export const draftBody = publishBody.extend({
   size: count,
   footprint: z.object({ bytes: count, inodes: count }).optional(),

@@ -9,6 +9,7 @@ export const STATUSES = {
   refused: 409,
   destroyed: 410,
   invalid: 422,
+  content: 422,
   failed: 500,
   closed: 503,
   'no-daemon': 503,

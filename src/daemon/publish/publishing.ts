@@ -58,7 +58,10 @@ export class Publishing {
       unfinished.defer(lifetimes.spare(refOf(broadcast)))
       await lifetimes.set(refOf(broadcast), plan.ttlMs)
     }
-    const broadcast = await sweeper.whileNaming(stored.digest, () => catalog.publish(stored, signal, saveLifetime))
+    const broadcast = await sweeper.whileNaming(stored.digest, () => {
+      checkTaggable(stored, plan)
+      return catalog.publish(stored, signal, saveLifetime)
+    })
     const { name, digest, filename, size, pieces } = broadcast
     log.info({ name, digest, filename, size, pieces }, `stored ${name} (${showSize(size)})`)
     try {
@@ -88,4 +91,11 @@ export class Publishing {
       }
     }
   }
+}
+
+/** No bytes are what a producer leaves when it fails at once, and a tag would send that to every follower. */
+function checkTaggable({ size }: Facts, { tag, allowEmpty }: Plan): void {
+  if (size > 0 || tag === undefined || allowEmpty) return
+  const problem = `the content has no bytes, so nothing was published and the tag ${tag} has not moved`
+  throw new BcastdError('content', `${problem}: check what produced it, or use --allow-empty`)
 }

@@ -1,5 +1,6 @@
 import type { DraftOpened } from '../../../api/types.ts'
 import { BcastdError } from '../../../content/errors.ts'
+import { checkSize, verified } from '../../../content/expected.ts'
 import { checkLimits } from '../../../content/manifest-check.ts'
 import { Drafts } from '../../publish/drafts.ts'
 import type { Services } from '../../services.ts'
@@ -11,13 +12,15 @@ export function publishRoutes(router: Router, { publishing, store, settings: { p
   const drafts = new Drafts(store)
 
   router.ownerOnly('POST', '/v1/broadcasts', async (exchange) => {
-    const { filename, kind, encoding, ...settings } = exchange.query(uploadQuery)
+    const { filename, kind, encoding, sha256, size: expectedSize, ...settings } = exchange.query(uploadQuery)
     if (kind === 'file' && encoding) throw new BcastdError('usage', 'only a value has an encoding: add kind=value')
     const length = exchange.incoming.headers['content-length']
-    const size = length === undefined ? undefined : Number(length)
+    const size = length === undefined ? expectedSize : Number(length)
+    if (size !== undefined) checkSize(size, { size: expectedSize })
     checkLimits({ entries: 1, size: size ?? 0 })
     const name = filename ?? (kind === 'value' ? 'value' : 'data')
-    const ingest = () => store.ingest(exchange.bytes(), { kind, name, encoding, pieceSize, size })
+    const body = verified(exchange.bytes(), { size, sha256 })
+    const ingest = () => store.ingest(body, { kind, name, encoding, pieceSize, size })
     return resolved(await publishing.publish(settings, ingest, exchange.signal))
   })
 
