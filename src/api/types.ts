@@ -106,6 +106,8 @@ export interface FetchRequest {
   waitMs?: number
   /** Send `start` and fetch no content, so that a client can see what would come before it asks for it. */
   manifestOnly?: boolean
+  /** The client hashes what it reads, so the daemon hashes only the stored files that have changed. */
+  clientVerifies?: boolean
 }
 
 export interface Progress {

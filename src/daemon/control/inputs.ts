@@ -50,6 +50,7 @@ export const fetchBody = z.object({
   only: z.array(z.string().max(4096)).max(1000).optional(),
   pin: z.boolean().optional(),
   manifestOnly: z.boolean().optional(),
+  clientVerifies: z.boolean().optional(),
   waitMs: waitMs.optional(),
 })
 export const pushBody = z.object({
