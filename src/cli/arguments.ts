@@ -11,6 +11,12 @@ export function filled(text: string): string {
   throw new InvalidArgumentError('It is empty.')
 }
 
+/** The database and the sockets take their paths as text. */
+export function homePath(text: string): string {
+  if (text.isWellFormed()) return filled(text)
+  throw new InvalidArgumentError('It must be UTF-8.')
+}
+
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, filled(value)]
 
 export const duration = (text: string): number => parseDuration(text)
@@ -38,8 +44,11 @@ export function label(text: string, earlier: Record<string, string> = {}): Recor
   return { ...earlier, [key]: value }
 }
 
+/** A name may be all commas or spaces. */
+const pattern = (text: string, earlier: string[] = []): string[] => [...earlier, text || filled(text)]
+
 export const onlyOption = (): Option =>
-  new Option('--only <glob>', 'only the files of a directory that match; may be repeated').argParser(repeated)
+  new Option('--only <glob>', 'only the files of a directory that match; may be repeated').argParser(pattern)
 
 export const waitOption = (): Option =>
   new Option('--wait <duration>', 'wait this long for the name or a holder to appear').argParser(duration)

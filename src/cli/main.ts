@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander'
 import { BcastdError, EXIT_CODES } from '../content/errors.ts'
+import { exactArguments } from './exact-arguments.ts'
 import { Interrupted, watchInterrupts } from './interrupts.ts'
 import { Output } from './output.ts'
 import { createProgram } from './program.ts'
@@ -25,7 +26,7 @@ async function report(error: unknown): Promise<number> {
 
 async function run(): Promise<number> {
   try {
-    await program.parseAsync()
+    await program.parseAsync(exactArguments(), { from: 'user' })
     const failure = await new Promise<Error | null | undefined>((resolve) => process.stdout.write('', resolve))
     if (failure) throw failure
     return 0

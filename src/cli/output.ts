@@ -1,4 +1,5 @@
 import { failureOf } from '../api/failure.ts'
+import type { Fetched } from '../api/types.ts'
 import { EXIT_CODES } from '../content/errors.ts'
 import { printable } from '../content/printable.ts'
 import type { LiveArea } from './terminal/live.ts'
@@ -18,10 +19,7 @@ export class Output {
 
   /** `lines` is the form for people. Whoever builds it makes other people's text printable. */
   result(value: unknown, lines: () => string[]): void {
-    this.#live?.clear()
-    this.#hasResult = true
-    const text = this.json ? [JSON.stringify(value)] : lines()
-    if (text.length > 0) process.stdout.write(`${text.join('\n')}\n`)
+    this.#print((this.json ? [JSON.stringify(value)] : lines()).map((line) => `${line}\n`).join(''))
   }
 
   /** A table, or a notice where it would be empty. */
@@ -31,8 +29,10 @@ export class Output {
   }
 
   /** A script needs the path as it is. A terminal must not obey what a publisher put in a file's name. */
-  path(value: { path: string }): void {
-    this.result(value, () => [process.stdout.isTTY ? printable(value.path) : value.path])
+  path(value: Pick<Fetched, 'path' | 'pathBytes'>): void {
+    if (this.json || process.stdout.isTTY) return this.result(value, () => [printable(value.path)])
+    const { path, pathBytes } = value
+    this.#print(Buffer.concat([pathBytes ? Buffer.from(pathBytes, 'base64') : Buffer.from(path), Buffer.from('\n')]))
   }
 
   notice(...lines: string[]): void {
@@ -63,5 +63,11 @@ export class Output {
 
   close(): void {
     this.#live?.clear()
+  }
+
+  #print(result: string | Buffer): void {
+    this.#live?.clear()
+    this.#hasResult = true
+    if (result.length > 0) process.stdout.write(result)
   }
 }

@@ -1,6 +1,6 @@
 import { Command } from 'commander'
 import { VERSION } from '../content/version.ts'
-import { filled } from './arguments.ts'
+import { homePath } from './arguments.ts'
 import { addCompletion } from './commands/completion.ts'
 import { addDestroy } from './commands/destroy.ts'
 import { addGet } from './commands/get.ts'
@@ -44,7 +44,7 @@ Exit codes:
 export function createProgram(output: Output, signal: AbortSignal): Context {
   const program = new Command('bcastd')
     .description('Send a file or a directory to a whole cluster in about the time of one copy.')
-    .option('--home <dir>', "the node's identity, store and socket (or BCASTD_HOME)", filled)
+    .option('--home <dir>', "the node's identity, store and socket (or BCASTD_HOME)", homePath)
     .option('--config <file>', 'the settings file (default: config.toml in the home)')
     .option('--json', 'print the result as JSON')
     .version(VERSION, '-V, --version', 'print the version')

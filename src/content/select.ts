@@ -1,43 +1,55 @@
-import picomatch from 'picomatch'
+import { Breather } from './breather.ts'
 import { BcastdError } from './errors.ts'
 import type { Entry, Manifest } from './manifest.ts'
-import { parentOf, type RawPath, rawToText } from './raw-path.ts'
+import { Patterns } from './patterns.ts'
+import { bisect } from './range-set.ts'
+import { parentOf, type RawPath } from './raw-path.ts'
 
 /**
- * The entries that `--only` patterns pick, with the directories above them. A pattern without a slash matches a name
- * at any depth, and a directory that matches brings all that is in it. No patterns pick everything.
+ * The entries that `--only` patterns pick, with the directories above them. A directory that matches brings all that is
+ * in it, and no patterns pick everything. The daemon runs this for its clients, so every loop shares the event loop.
  */
 export async function selectEntries(
   { entries, name }: Manifest,
-  patterns: readonly string[] = [],
+  only: readonly string[] = [],
   signal?: AbortSignal,
 ): Promise<Entry[]> {
   signal?.throwIfAborted()
-  if (patterns.length === 0) return entries
-  const matches = picomatch(patterns.map(anchor), { dot: true })
+  if (only.length === 0) return entries
+  const breather = new Breather(signal)
+  const patterns = await Patterns.parse(only, breather)
   const picked = new Set<RawPath>()
   for (const { path, type } of entries) {
-    const matched = path === '' ? type === 'file' && matches(rawToText(name)) : matches(rawToText(path))
-    if (matched || picked.has(parentOf(path))) picked.add(path)
+    const isFile = type === 'file'
+    if (path === '' && !isFile) continue
+    if (picked.has(parentOf(path)) || (await patterns.match(path || name, { isFile }))) picked.add(path)
+    await breather.step()
   }
   if (picked.size === 0) {
-    throw new BcastdError('usage', `no file matches ${patterns.join(' or ')}: "bcastd info" lists the files`)
+    throw new BcastdError('usage', `no file matches ${only.join(' or ')}: "bcastd info" lists the files`)
   }
-  addLinkTargets(entries, picked)
-  for (const path of picked) picked.add(parentOf(path))
-  return entries.filter(({ path }) => picked.has(path))
-}
+  await addLinkTargets(entries, picked, breather)
 
-function anchor(pattern: string): string {
-  const trimmed = pattern.replace(/\/+$/, '')
-  if (trimmed === '') throw new BcastdError('usage', 'a pattern to select files by cannot be empty')
-  return trimmed.includes('/') ? trimmed.replace(/^\.?\//, '') : `**/${trimmed}`
+  // Backwards, so that a directory is met after all that is in it.
+  const selected: Entry[] = []
+  for (const entry of entries.toReversed()) {
+    await breather.step()
+    if (!picked.has(entry.path)) continue
+    picked.add(parentOf(entry.path))
+    selected.push(entry)
+  }
+  return selected.reverse()
 }
 
 /** A picked link would dangle without what it leads through and to. */
-function addLinkTargets(entries: Entry[], picked: Set<RawPath>): void {
-  const targets = new Map(entries.flatMap((entry) => (entry.type === 'link' ? [[entry.path, entry.target]] : [])))
-  const ends = new Set<RawPath>()
+async function addLinkTargets(entries: Entry[], picked: Set<RawPath>, breather: Breather): Promise<void> {
+  const targets = new Map<RawPath, RawPath>()
+  for (const entry of entries) {
+    if (entry.type === 'link') targets.set(entry.path, entry.target)
+    await breather.step()
+  }
+  if (targets.size === 0) return
+
   const follow = (from: RawPath, target: RawPath): RawPath =>
     target.split('/').reduce((here, name) => {
       if (name === '' || name === '.') return here
@@ -48,13 +60,24 @@ function addLinkTargets(entries: Entry[], picked: Set<RawPath>): void {
       return next === undefined ? path : follow(here, next)
     }, from)
 
-  for (let before = -1; before !== picked.size;) {
-    before = picked.size
-    for (const [link, target] of targets) if (picked.has(link)) ends.add(follow(parentOf(link), target))
-    for (const { path } of entries) {
-      if (!ends.has(parentOf(path))) continue
-      ends.add(path)
+  const ends = new Set<RawPath>()
+  // A set's loop also visits what is added meanwhile.
+  for (const link of picked) {
+    await breather.step()
+    const target = targets.get(link)
+    const end = target === undefined ? undefined : follow(parentOf(link), target)
+    if (end === undefined || ends.has(end)) continue
+    ends.add(end)
+    for (const { path } of entriesBelow(entries, end)) {
       picked.add(path)
+      await breather.step()
     }
   }
+}
+
+/** They lie together, since entries are sorted by path. */
+function* entriesBelow(entries: Entry[], directory: RawPath): Generator<Entry> {
+  const prefix = directory === '' ? '' : `${directory}/`
+  let index = bisect(entries.length, (place) => entries[place]!.path >= prefix)
+  while (entries[index]?.path.startsWith(prefix)) yield entries[index++]!
 }

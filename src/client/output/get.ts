@@ -1,6 +1,6 @@
 import type { Fetched } from '../../api/types.ts'
 import { errnoOf, isOutOfSpace } from '../../content/errors.ts'
-import { rawToText } from '../../content/raw-path.ts'
+import { pathFields } from '../../content/raw-path.ts'
 import { resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import { noSpace, pathError } from '../disk.ts'
@@ -25,5 +25,5 @@ export async function get(connection: Connection, ref: string, options: GetOptio
     throw pathError(error, 'write', target.path)
   }
   const { fetchedBytes = 0, reusedBytes = selection.size } = download.result ?? {}
-  return { ...broadcast, path: rawToText(target.path), fetchedBytes, reusedBytes }
+  return { ...broadcast, ...pathFields(target.path), fetchedBytes, reusedBytes }
 }

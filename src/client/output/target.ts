@@ -18,12 +18,11 @@ export interface Target {
 /** Where the output goes. A decoded manifest's name is a single plain name, so it cannot lead anywhere else. */
 export function findTarget({ kind, name }: Manifest, output: string | undefined): Target {
   if (output === '') throw new BcastdError('usage', 'the output path is empty: name a file or a directory')
-  const here = () => rawFromText(process.cwd())
-  if (output === undefined) return { path: below(here(), name), named: false, sink: false }
+  if (output === undefined) return { path: below(realPathOf('.'), name), named: false, sink: false }
 
   const typed = rawFromText(output)
   try {
-    const found = statSync(output, { throwIfNoEntry: false })
+    const found = statSync(rawToBytes(typed), { throwIfNoEntry: false })
     if (found?.isDirectory()) {
       const path = realPathOf(typed)
       return kind === 'directory'
