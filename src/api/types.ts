@@ -28,6 +28,8 @@ export interface Status {
   unannounced: number
   /** What must never be published: the home, the store and the secret's file. */
   privatePaths: string[]
+  /** Hashes by which a publisher knows a copy of the secret. Only on the control socket, and only when asked for. */
+  secretFingerprints?: string[]
 }
 
 export interface PeerSummary {

@@ -1,4 +1,6 @@
 import type { Logger } from 'pino'
+import { fingerprintsIn, KeyDetector } from '../settings/key-detector.ts'
+import { formatSecret } from '../settings/secret.ts'
 import type { Settings } from '../settings/settings.ts'
 import { serveControl } from './control/serve.ts'
 import { openHome } from './home.ts'
@@ -28,7 +30,7 @@ export async function startDaemon(settings: Settings, options: DaemonOptions): P
     const db = await openHome(settings)
     shutdown.defer('database', () => db.close())
     const parts = await openParts({ db, log, shutdown }, { settings, secret, temporary })
-    const services = createServices(parts)
+    const services = createServices(parts, new KeyDetector(fingerprintsIn(formatSecret(secret))))
     await startServices(services)
     if (settings.http.listen) {
       // Loaded only when it is on, which saves every other daemon its memory and start-up time.

@@ -1,3 +1,4 @@
+import type { KeyDetector } from '../settings/key-detector.ts'
 import { advertiseHoldings } from './advertising.ts'
 import { Errands } from './fleet/errands.ts'
 import { Following } from './fleet/following.ts'
@@ -14,7 +15,7 @@ import { Readers } from './read/readers.ts'
 export type Services = ReturnType<typeof createServices>
 
 /** The parts, and all that the daemon does with them. */
-export function createServices(parts: Parts) {
+export function createServices(parts: Parts, keyDetector: KeyDetector) {
   const readers = new Readers(parts)
   const sweeper = new Sweeper(parts)
   const lifetimes = new Lifetimes(parts)
@@ -25,7 +26,7 @@ export function createServices(parts: Parts) {
   const pushes = new Pushes({ ...parts, errands, rollouts })
   const replicas = new Replicas({ ...parts, errands, lifetimes })
   const publishing = new Publishing({ ...parts, sweeper, lifetimes, replicas })
-  return { ...parts, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }
+  return { ...parts, keyDetector, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }
 }
 
 /** Goes on the network, and begins the background work. */

@@ -15,7 +15,10 @@ import { fingerprint, readTree, sample, type Scratch, scratch, type Tree, writeT
 /** Snapshots `path` into a folder, as if for a daemon whose home is `tree/home` and whose secret is `keys/secret`. */
 async function snapshot(dir: Scratch, path: string, options: PublishOptions = {}) {
   const notices: string[] = []
-  const privatePaths = new PrivatePaths([dir.join('tree/home')], { BCASTD_SECRET_FILE: dir.join('keys/secret') })
+  const privatePaths = new PrivatePaths(
+    { privatePaths: [dir.join('tree/home')] },
+    { BCASTD_SECRET_FILE: dir.join('keys/secret') },
+  )
   const source = await walk(dir.join(path), privatePaths, { ...options, onNotice: (notice) => notices.push(notice) })
   const folder = fs.mkdtempSync(dir.join('draft-'))
   await fillDraft(source, { folder, pieceSize: DEFAULT_PIECE_SIZE }, options)

@@ -66,8 +66,8 @@ async function publishPath(connection: Connection, path: string, options: Publis
   const { signal, onProgress } = options
   const settings = settingsOf(options)
   const expected = expectedOf(options)
-  const { privatePaths } = await connection.json<Status>({ path: ['status'], signal })
-  const source = await walk(path, new PrivatePaths(privatePaths), options)
+  const status = await connection.json<Status>({ path: ['status'], query: { fingerprints: true }, signal })
+  const source = await walk(path, new PrivatePaths(status), options)
   checkExpected(source, path, expected)
 
   const drafts = connection.events<DraftOpened>({

@@ -13,7 +13,7 @@ import type { PrivatePaths } from './private-paths.ts'
 import { locate, type Place, type Source, type SourceFile } from './source.ts'
 import { settlesAt, stampOf, waitUntil } from './stamp.ts'
 
-const PRIVATE = "a node's home and secret are never published"
+const PRIVATE = "a node's home, and any copy of its key or the secret, are never published"
 
 /** Lists what is to be published, and refuses what cannot be, before any content is copied. */
 export async function walk(path: string, privatePaths: PrivatePaths, options: PublishOptions): Promise<Source> {
@@ -67,7 +67,7 @@ class Walk {
     if (place.path.length > MAX_PATH_BYTES) this.#refuse(place, `is a path of more than ${MAX_PATH_BYTES} bytes`)
     const at = rawToBytes(locate(place))
     const stats = lstatSync(at, { bigint: true })
-    if (this.#privatePaths.has(stats)) this.#leaveOut(place)
+    if (this.#privatePaths.has(at, stats)) this.#leaveOut(place)
     else if (stats.isFile()) this.#addFile(place, at, stats)
     else if (stats.isDirectory()) this.#addDirectory(place, at)
     else if (stats.isSymbolicLink()) this.#addLink(place)

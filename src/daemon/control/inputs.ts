@@ -18,6 +18,7 @@ const waitMs = z
   .transform((ms) => Math.min(ms, MAX_WAIT_MS))
 
 export const waitQuery = z.object({ waitMs: numeric(waitMs).optional() })
+export const statusQuery = z.object({ fingerprints: z.stringbool().optional() })
 export const pieceQuery = z.object({ piece: numeric(count).optional() })
 export const forceQuery = z.object({ force: z.stringbool().optional() })
 export const rolloutQuery = z.object({ wait: z.stringbool().optional() })

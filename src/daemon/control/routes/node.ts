@@ -1,13 +1,16 @@
+import type { Status } from '../../../api/types.ts'
 import { verifyCopies } from '../../lifecycle/verify.ts'
 import type { Services } from '../../services.ts'
 import { peersOf, statusOf } from '../../views.ts'
-import { verifyBody } from '../inputs.ts'
+import { statusQuery, verifyBody } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
 export function nodeRoutes(router: Router, services: Services): void {
-  router.anyone('GET', '/v1/status', () => {
+  router.anyone('GET', '/v1/status', (exchange): Status => {
     const status = statusOf(services)
-    return router.role === 'owner' ? status : { ...status, privatePaths: [] }
+    if (router.role !== 'owner') return { ...status, privatePaths: [] }
+    const { fingerprints } = exchange.query(statusQuery)
+    return fingerprints ? { ...status, secretFingerprints: services.keyDetector.fingerprints } : status
   })
 
   router.anyone('GET', '/v1/peers', () => peersOf(services))

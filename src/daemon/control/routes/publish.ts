@@ -3,12 +3,15 @@ import { BcastdError } from '../../../content/errors.ts'
 import { checkSize, verified } from '../../../content/expected.ts'
 import { checkLimits } from '../../../content/manifest-check.ts'
 import { Drafts } from '../../publish/drafts.ts'
+import { withoutKeys } from '../../publish/without-keys.ts'
 import type { Services } from '../../services.ts'
 import { resolved } from '../../views.ts'
 import { draftBody, publishBody, uploadQuery } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-export function publishRoutes(router: Router, { publishing, store, settings: { pieceSize } }: Services): void {
+export function publishRoutes(router: Router, services: Services): void {
+  const { publishing, store, keyDetector } = services
+  const { pieceSize } = services.settings
   const drafts = new Drafts(store)
 
   router.ownerOnly('POST', '/v1/broadcasts', async (exchange) => {
@@ -19,7 +22,7 @@ export function publishRoutes(router: Router, { publishing, store, settings: { p
     if (size !== undefined) checkSize(size, { size: expectedSize })
     checkLimits({ entries: 1, size: size ?? 0 })
     const name = filename ?? (kind === 'value' ? 'value' : 'data')
-    const body = verified(exchange.bytes(), { size, sha256 })
+    const body = withoutKeys(verified(exchange.bytes(), { size, sha256 }), keyDetector)
     const ingest = () => store.ingest(body, { kind, name, encoding, pieceSize, size })
     return resolved(await publishing.publish(settings, ingest, exchange.signal))
   })
