@@ -1,4 +1,8 @@
-import { expect, onTestFinished, test } from 'vitest'
+import { execFileSync } from 'node:child_process'
+import { once } from 'node:events'
+import type { AddressInfo } from 'node:net'
+import { createServer } from 'node:tls'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { dialLane, LaneListener } from '../../src/mesh/link/lane.ts'
 
 async function listen() {
@@ -37,4 +41,17 @@ test('a wrong key, an unknown ticket and a voided one get nowhere', async () => 
   voidTicket()
   await expect(dial(ticket)).rejects.toThrow()
   expect(admitted).toEqual([])
+})
+
+test('a server with a certificate in place of the key is refused, though the environment says to trust anyone', async () => {
+  const request = 'req -x509 -newkey ed25519 -nodes -subj /CN=localhost -keyout - -out -'
+  const pem = execFileSync('openssl', request.split(' '), { stdio: 'pipe' })
+  const server = createServer({ key: pem, cert: pem }, (socket) => socket.on('error', () => {}).end())
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  vi.stubEnv('NODE_TLS_REJECT_UNAUTHORIZED', '0')
+  onTestFinished(() => void (server.close(), vi.unstubAllEnvs()))
+
+  const where = { host: '127.0.0.1', port: (server.address() as AddressInfo).port }
+  const ticket = { id: 'ticket', key: new Uint8Array(32) }
+  await expect(dialLane(where, ticket, new AbortController().signal)).rejects.toThrow(/self.signed/)
 })

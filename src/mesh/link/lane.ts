@@ -99,6 +99,8 @@ export async function dialLane(
     port,
     secureContext: context,
     pskCallback: () => ({ identity: ticket.id, psk: ticket.key }),
+    // Spelled out, or NODE_TLS_REJECT_UNAUTHORIZED=0 would let in any server that shows a certificate instead.
+    rejectUnauthorized: true,
     checkServerIdentity: () => undefined,
     onread: { buffer, callback: (length: number) => onData?.(buffer, length) },
   }
