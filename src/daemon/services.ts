@@ -23,7 +23,7 @@ export function createServices(parts: Parts, keyDetector: KeyDetector) {
   const errands = new Errands({ ...parts, readers })
   const following = new Following({ ...parts, readers })
   const rollouts = new Rollouts({ ...parts, readers, following })
-  const pushes = new Pushes({ ...parts, errands, rollouts })
+  const pushes = new Pushes({ ...parts, readers, following, errands })
   const replicas = new Replicas({ ...parts, errands, lifetimes })
   const publishing = new Publishing({ ...parts, sweeper, lifetimes, replicas })
   return { ...parts, keyDetector, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }

@@ -36,7 +36,7 @@ test('a follower flips its link, runs its command once a version, and catches up
   expect((await follower.list()).flatMap(({ pins }) => pins)).toEqual([])
 })
 
-test('a follower replaces nothing but a link, keeps trying, and drops a fetch for a newer move', async () => {
+test('a follower replaces nothing but a link, keeps trying, and drops a fetch for a version that is nearer', async () => {
   await using cluster = await startCluster(1)
   const origin = await cluster.nodes[0].client()
   const link = join(cluster.dir, 'model')
@@ -65,7 +65,7 @@ test('a command that cannot start for lack of descriptors fails, and does not en
     import { runHook } from './src/daemon/fleet/run-hook.ts'
     const { stdout } = process
     try { for (;;) openSync('/dev/null') } catch {}
-    await runHook(['true'], {}, new AbortController().signal).catch(({ code }) => stdout.write(code))`
+    await runHook(['true'], {}).catch(({ code }) => stdout.write(code))`
   const node = [process.execPath, '--import', 'tsx', '--input-type=module', '--eval', script]
   expect(String(execFileSync('sh', ['-c', 'ulimit -n 256 && exec "$@"', 'sh', ...node]))).toBe('EMFILE')
 })

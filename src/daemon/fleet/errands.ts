@@ -24,6 +24,10 @@ export class Errands {
     this.#deps = deps
   }
 
+  has(id: string): boolean {
+    return this.#errands.has(id)
+  }
+
   /** Starts it unless this id is known, so one question both gives the order and asks how it is going. */
   run(id: string, ref: string, pin?: Pin): Errand {
     const known = this.#errands.get(id)

@@ -1,115 +1,191 @@
-import pRetry from 'p-retry'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Follow } from '../../settings/settings.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
-import { Table } from '../table.ts'
-import { flipLink } from './flip-link.ts'
-import { runHook } from './run-hook.ts'
+import type { Hooks } from './hooks.ts'
+import { Installation, type Installed, type Pending } from './installation.ts'
+import { Nap, retryDelay } from './nap.ts'
+import { isWithdrawn } from './withdrawn.ts'
 
-export interface Pending {
-  digest: string
-  /** Why the last try failed. Another will follow. */
-  error?: string
+/** What the tag points at. */
+interface Target extends Pending {
+  broadcast: Broadcast
+  reached: boolean
+  failures: number
 }
 
-/** The version that the links point at. */
-interface Applied {
-  ref: string
-  digest: string
-  hooksRan: boolean
-}
+/** How long a fetch may stand still while a newer version waits. */
+const STANDSTILL_MS = 4000
 
-const MAX_RETRY_MS = 30_000
+type Deps = Parts & { readers: Readers; hooks: Hooks }
 
-type Deps = Parts & { readers: Readers }
-
-/** Keeps one tag fetched, its links flipped and its commands run. */
+/**
+ * Keeps up with one tag: fetches a version, installs it and starts its hooks. If the tag moves on meanwhile, it finishes
+ * that version and then skips to the newest, or a follower that is slower than the publisher would never flip.
+ */
 export class Follower {
   readonly #deps: Deps
   readonly #tag: string
   readonly #entries: Follow[]
-  readonly #applied: Table<Applied>
-  #target: { ref: string; scope: Scope } | undefined
-  pending: Pending | undefined
-  idle: Promise<unknown> = Promise.resolve()
+  readonly #installation: Installation
+  readonly #nap = new Nap()
+  #target: Target | undefined
+  #fetching: { broadcast: Broadcast; scope: Scope } | undefined
+  #runningHooks: { version: Installed; scope: Scope } | undefined
+  #reconsidered: Promise<unknown> = Promise.resolve()
+  /** Never twice running, so versions that are merely slow to begin still arrive. */
+  #leftAtStandstill = false
 
   constructor(deps: Deps, { tag, entries }: { tag: string; entries: Follow[] }) {
     this.#deps = deps
     this.#tag = tag
     this.#entries = entries
-    this.#applied = new Table(deps.db, 'follow')
+    this.#installation = new Installation(deps, { tag, links: entries.flatMap(({ link }) => link ?? []) })
   }
 
-  /** Turns to the version that the tag points at now, and gives up any work on another. */
+  async start(): Promise<void> {
+    const { shutdown } = this.#deps
+    await this.#installation.load()
+    this.update()
+    const loops = Promise.all([this.#follow(), this.#installation.guard()])
+    shutdown.background('follow a tag', loops)
+    shutdown.defer('follower', () => loops)
+  }
+
+  /** Takes note of where the tag points now. */
   update(): void {
     const { catalog, shutdown } = this.#deps
     const broadcast = catalog.current(this.#tag)
-    if ((broadcast && refOf(broadcast)) === this.#target?.ref) return
-    this.#target?.scope.abort()
-    this.#target?.scope[Symbol.dispose]()
-    this.#target = this.pending = undefined
-    if (!broadcast) return
-
-    const scope = new Scope([shutdown.signal])
-    const pending = { digest: broadcast.digest }
-    this.#target = { ref: refOf(broadcast), scope }
-    this.pending = pending
-    // It tries for ever, so it fails only by being given up.
-    this.idle = this.idle.then(() => this.#persevere(broadcast, pending, scope.signal)).catch(() => {})
+    if ((broadcast && refOf(broadcast)) === (this.#target && refOf(this.#target.broadcast))) return
+    this.#target = broadcast && { broadcast, reached: false, failures: 0 }
+    const reconsidering = this.#reconsidered.then(() => this.#reconsider())
+    shutdown.background("weigh a tag's move", reconsidering)
+    this.#reconsidered = reconsidering.catch(() => {})
+    this.#nap.wake()
   }
 
-  #persevere(broadcast: Broadcast, pending: Pending, signal: AbortSignal): Promise<void> {
-    return pRetry(() => this.#apply(broadcast, signal), {
-      signal,
-      retries: Infinity,
-      minTimeout: 500,
-      maxTimeout: MAX_RETRY_MS,
-      randomize: true,
-      onFailedAttempt: ({ error }) => {
-        if (signal.aborted || pending.error === error.message) return
-        pending.error = error.message
-        this.#deps.log.warn({ tag: this.#tag, name: broadcast.name, error: error.message }, 'cannot follow a tag yet')
-      },
+  /** The digest that the tag points at. */
+  get wanted(): string | undefined {
+    return this.#target?.broadcast.digest
+  }
+
+  /** Undefined if the tag has never been set, or if its version is whole and the links lead to it. */
+  async pending(): Promise<Pending | undefined> {
+    if (this.#target) return this.#target.reached ? this.#installation.check() : this.#target
+    const [move] = await this.#deps.catalog.history(this.#tag)
+    return move && { error: `${this.#tag} points at ${move.name}, which is destroyed or has yet to be heard of` }
+  }
+
+  /** Forgets why the last try failed, and does not wait for the next. */
+  retryNow(): void {
+    if (this.#target) this.#target.error = undefined
+    this.#nap.wake()
+    this.#installation.retryNow()
+  }
+
+  async #follow(): Promise<void> {
+    const { shutdown, log } = this.#deps
+    const { signal } = shutdown
+    while (!signal.aborted) {
+      const target = this.#target
+      if (!target || target.reached) {
+        await this.#nap.take(signal)
+        continue
+      }
+      try {
+        await this.#reach(target.broadcast)
+        target.reached = true
+      } catch (failure) {
+        if (signal.aborted || target !== this.#target) continue
+        const [error, { name }] = [messageOf(failure), target.broadcast]
+        if (error !== target.error) log.warn({ tag: this.#tag, name, error }, 'cannot follow a tag yet')
+        target.error = error
+        await this.#nap.take(signal, retryDelay(++target.failures))
+      }
+    }
+  }
+
+  async #reach(broadcast: Broadcast): Promise<void> {
+    const path = await this.#fetch(broadcast)
+    this.#leftAtStandstill = false
+    await this.#installation.install(broadcast, path)
+    const version = this.#installation.version!
+    if (this.#runningHooks?.version !== version) this.#stopHooks()
+    if (version.hooksRan || this.#runningHooks) return
+    this.#deps.log.info({ tag: this.#tag, name: broadcast.name, path }, 'followed a tag')
+    this.#deps.shutdown.background('run the commands after a flip', this.#runHooks(version, broadcast, path))
+  }
+
+  async #fetch(broadcast: Broadcast): Promise<string> {
+    const { readers, shutdown } = this.#deps
+    using scope = new Scope([shutdown.signal])
+    this.#fetching = { broadcast, scope }
+    scope.defer(() => (this.#fetching = undefined))
+    this.#watchForStandstill(broadcast, scope)
+    const fetchWhole = () => readers.fetchWhole(broadcast, { pin: this.#installation.pin, signal: scope.signal })
+    const path = await fetchWhole().catch(async (error: unknown) => {
+      const isFull = error instanceof BcastdError && error.code === 'no-space'
+      if (isFull && (await this.#installation.makeRoomFor(broadcast))) return fetchWhole()
+      throw error
     })
+    await this.#reconsidered
+    scope.signal.throwIfAborted()
+    return path
   }
 
-  async #apply(broadcast: Broadcast, signal: AbortSignal): Promise<void> {
-    const { readers, log } = this.#deps
-    const { name, digest } = broadcast
-    const ref = refOf(broadcast)
-    const before = await this.#applied.get(this.#tag)
-    // Older versions are let go first, so a quota that holds two is enough.
-    if (before?.digest !== digest) await this.#unpinAllBut([digest, before?.digest])
-    const path = await readers.fetchWhole(broadcast, { pin: `follow:${this.#tag}`, signal })
-
-    signal.throwIfAborted()
-    for (const { link } of this.#entries) if (link) await flipLink(link, path)
-    const isNews = before?.ref !== ref || !before.hooksRan
-    if (isNews) await this.#applied.put(this.#tag, { ref, digest, hooksRan: false })
-    signal.throwIfAborted()
-    this.pending = undefined
-    if (!isNews) return
-
-    log.info({ tag: this.#tag, name, path }, 'followed a tag')
-    for (const { exec, link = '' } of this.#entries) {
-      if (!exec) continue
-      await runHook(exec, { tag: this.#tag, name, digest, ref, path, link }, signal).catch((error: unknown) => {
-        signal.throwIfAborted()
-        log.error({ tag: this.#tag, name, error: messageOf(error) }, 'the command after a flip failed')
-      })
-    }
-    await this.#applied.put(this.#tag, { ref, digest, hooksRan: true })
+  /** After a move: stops work on a version that was withdrawn, and a fetch that has further to go than the new one. */
+  async #reconsider(): Promise<void> {
+    const [fetching, hooks] = [this.#fetching, this.#runningHooks]
+    if (!fetching && !hooks) return
+    const { catalog } = this.#deps
+    const moves = await catalog.history(this.#tag)
+    const isOver = ({ ref, digest }: Installed) => isWithdrawn(ref, moves) || catalog.named(digest).length === 0
+    if (hooks && hooks === this.#runningHooks && isOver(hooks.version)) this.#stopHooks()
+    if (!fetching) return
+    const isFurther =
+      this.#target && this.#missingBytes(this.#target.broadcast) < this.#missingBytes(fetching.broadcast)
+    if (isFurther || isWithdrawn(refOf(fetching.broadcast), moves)) fetching.scope.abort()
   }
 
-  async #unpinAllBut(kept: (string | undefined)[]): Promise<void> {
-    const { store } = this.#deps
-    const pin = `follow:${this.#tag}` as const
-    for (const digest of store.digests()) {
-      if (!kept.includes(digest) && store.holding(digest)?.pins.includes(pin)) await store.unpin(digest, pin)
+  /** A version whose holders have gone would otherwise hold up the next for all of `stall_timeout`. */
+  #watchForStandstill(broadcast: Broadcast, scope: Scope): void {
+    let missedBefore = this.#missingBytes(broadcast)
+    const timer = setInterval(() => {
+      const missing = this.#missingBytes(broadcast)
+      const standsStill = missing > 0 && missing === missedBefore
+      missedBefore = missing
+      if (!standsStill || this.#leftAtStandstill || this.wanted === broadcast.digest) return
+      this.#leftAtStandstill = true
+      scope.abort()
+    }, STANDSTILL_MS)
+    scope.defer(() => clearInterval(timer))
+  }
+
+  #missingBytes({ size, digest }: Broadcast): number {
+    return size - (this.#deps.store.holding(digest)?.heldBytes ?? 0)
+  }
+
+  async #runHooks(version: Installed, { name }: Broadcast, path: string): Promise<void> {
+    const { hooks, shutdown } = this.#deps
+    using scope = new Scope([shutdown.signal])
+    this.#runningHooks = { version, scope }
+    const facts = { tag: this.#tag, name, digest: version.digest, ref: version.ref, path }
+    const commands = this.#entries.flatMap(({ exec, link = '' }) => (exec ? { exec, facts: { ...facts, link } } : []))
+    try {
+      await hooks.run(this.#tag, commands, scope.signal)
+      await this.#installation.noteHooksRan(version)
+    } catch (error) {
+      if (!scope.signal.aborted) throw error
+    } finally {
+      if (this.#runningHooks?.scope === scope) this.#runningHooks = undefined
     }
+  }
+
+  #stopHooks(): void {
+    this.#runningHooks?.scope.abort()
+    this.#runningHooks = undefined
   }
 }

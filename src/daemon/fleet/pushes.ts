@@ -4,17 +4,16 @@ import type { NodeProgress, PushRequest } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
-import { wireDigest, wireText } from '../calls.ts'
-import type { Parts } from '../parts.ts'
+import { wireText } from '../calls.ts'
 import type { Errands } from './errands.ts'
-import { type Rollouts, wireStanding } from './rollouts.ts'
+import { ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'
 import { nameNodes, Watch } from './watch.ts'
 
 const wireLabels = z.record(z.string(), z.string())
 
 const PUSH = {
   name: 'push/1',
-  question: z.object({ id: z.uuid(), name: wireText, digest: wireDigest, to: wireLabels }),
+  question: wireSubject.extend({ id: z.uuid(), name: wireText, to: wireLabels }),
   answer: wireStanding.nullable(),
 }
 
@@ -32,7 +31,7 @@ const isTarget = ({ temporary, zone, labels }: Labelled, to: Record<string, stri
 
 const isReady = ({ state }: NodeProgress): boolean => state === 'ready'
 
-type Deps = Parts & { errands: Errands; rollouts: Rollouts }
+type Deps = StandingDeps & { errands: Errands }
 
 /** Has many nodes fetch a broadcast now. One survey starts them all, and repeats of it follow their progress. */
 export class Pushes {
@@ -50,12 +49,12 @@ export class Pushes {
     report: (event: 'progress' | 'done', nodes: NodeProgress[]) => void,
   ): Promise<void> {
     const { calls, catalog, settings } = this.#deps
-    const order = { id: randomUUID(), name: broadcast.name, digest: broadcast.digest, to }
+    const order = { id: randomUUID(), name: broadcast.name, to }
     const watch = new Watch(settings.stallTimeoutMs)
     const isEnough = (nodes: NodeProgress[]) => nodes.filter(isReady).length / nodes.length >= minReady
     for (;;) {
       await catalog.resolve(refOf(broadcast), { signal })
-      const { answers, silent } = await calls.survey(PUSH, order, signal)
+      const { answers, silent } = await calls.survey(PUSH, { ...order, ...subjectOf(catalog, broadcast) }, signal)
       const connected = this.#connectedTargets(to)
       watch.record({ answers, silent: silent.filter((peerId) => connected.includes(peerId)) })
       if (silent.length > 0 && isEnough(watch.nodes)) {
@@ -86,13 +85,12 @@ export class Pushes {
     return [...new Set([...answers.values()].flat())]
   }
 
-  #obey(order: z.infer<typeof PUSH.question>): z.infer<typeof PUSH.answer> {
-    const { settings, temporary, errands, rollouts } = this.#deps
+  async #obey(order: z.infer<typeof PUSH.question>): Promise<z.infer<typeof PUSH.answer>> {
+    const { settings, temporary, errands, following } = this.#deps
     if (!isTarget({ ...settings, temporary }, order.to)) return null
-    const { outcome } = errands.run(order.id, refOf(order))
-    const standing = rollouts.standing(order.digest)
-    if (!outcome) return { ...standing, state: 'fetching', error: null }
-    return { ...standing, state: outcome.error === null ? 'ready' : 'failed', error: outcome.error }
+    // What went wrong before this push may have been put right since.
+    if (!errands.has(order.id)) following.retryNow(order.digest)
+    return ownStanding(this.#deps, order, errands.run(order.id, refOf(order)))
   }
 }
 

@@ -1,24 +1,28 @@
 import { spawn } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
 import { once } from 'node:events'
 import type { Socket } from 'node:net'
-import { BcastdError } from '../../content/errors.ts'
+import { groupLedBy, type ProcessGroup } from './process-group.ts'
 
 const KEPT_OUTPUT_LENGTH = 1000
 
+export interface RunningHook {
+  group: ProcessGroup
+  /** Gives what went wrong, if anything did. What it started may run on. */
+  exited: Promise<string | undefined>
+}
+
 /**
- * Runs a command from the settings, with each fact in a variable such as BCASTD_FOLLOW_TAG. Publishers choose some of
- * the facts, so they never pass through a shell or the command line. The signal sends it SIGTERM.
+ * Starts a command from the settings in a process group of its own, with each fact in a variable such as
+ * BCASTD_FOLLOW_TAG. Publishers choose some of the facts, so they never pass through a shell or the command line.
  */
-export async function runHook(
-  [program = '', ...args]: string[],
-  facts: Record<string, string>,
-  signal: AbortSignal,
-): Promise<void> {
-  const env = { ...process.env }
+export async function runHook([program = '', ...args]: string[], facts: Record<string, string>): Promise<RunningHook> {
+  const run = randomUUID()
+  const env: NodeJS.ProcessEnv = { ...process.env, BCASTD_FOLLOW_RUN: run }
   delete env.BCASTD_SECRET
   for (const [key, value] of Object.entries(facts)) env[`BCASTD_FOLLOW_${key.toUpperCase()}`] = value
 
-  const child = spawn(program, args, { env, signal, stdio: ['ignore', 'ignore', 'pipe'] })
+  const child = spawn(program, args, { env, detached: true, stdio: ['ignore', 'ignore', 'pipe'] })
   // If the process is out of descriptors, the child has no streams and only an event says why.
   await once(child, 'spawn')
   let said = ''
@@ -27,6 +31,8 @@ export async function runHook(
   child.unref()
   ;(child.stderr as Socket).unref()
 
-  const [code, killedBy] = (await once(child, 'exit')) as [number | null, string | null]
-  if (code !== 0) throw new BcastdError('failed', `${program} ended with ${code ?? killedBy}: ${said.trim()}`)
+  const exited = once(child, 'exit').then(([code, killedBy]) =>
+    code === 0 ? undefined : `${program} ended with ${code ?? killedBy}: ${said.trim()}`,
+  )
+  return { group: groupLedBy(child.pid!, `BCASTD_FOLLOW_RUN=${run}`), exited }
 }

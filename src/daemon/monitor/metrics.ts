@@ -7,13 +7,13 @@ export function createMetrics({ mesh, catalog, store, transfers, following, sett
   // Not the global registry, which may belong to the program that embeds this node.
   const registry = new Registry()
   const registers = [registry]
-  const gauge = (name: string, help: string, read: () => number | boolean) =>
+  const gauge = (name: string, help: string, read: () => number | boolean | Promise<number>) =>
     new Gauge({
       name,
       help,
       registers,
-      collect() {
-        this.set(Number(read()))
+      async collect() {
+        this.set(Number(await read()))
       },
     })
   const counter = (name: string, help: string, read: () => number) =>
@@ -36,7 +36,7 @@ export function createMetrics({ mesh, catalog, store, transfers, following, sett
   gauge('bcastd_copies', 'Whole copies on this node.', () => count((digest) => store.holding(digest)?.complete))
   gauge('bcastd_pinned_copies', 'Pinned copies on this node.', () => count((digest) => store.holding(digest)?.pins[0]))
   gauge('bcastd_fetches', 'Broadcasts being fetched.', () => count((digest) => transfers.progress(digest)))
-  gauge('bcastd_follows_behind', 'Followed tags whose current version is not in place.', () => following.behind)
+  gauge('bcastd_follows_behind', 'Followed tags whose current version is not in place.', () => following.behind())
   gauge('bcastd_store_bytes', 'Bytes in the store.', () => store.usedBytes)
   gauge('bcastd_store_quota_bytes', 'The quota of the store.', () => settings.store.maxSize)
   gauge('bcastd_unannounced_records', 'Provider records that have yet to go out.', () => mesh.providers.backlog)

@@ -1,0 +1,173 @@
+import { existsSync } from 'node:fs'
+import { readlink } from 'node:fs/promises'
+import PQueue from 'p-queue'
+import type { Broadcast } from '../../catalog/catalog.ts'
+import { messageOf } from '../../content/errors.ts'
+import { refOf } from '../../content/reference.ts'
+import { Scope } from '../../content/scope.ts'
+import type { Pin } from '../../store/store.ts'
+import type { Parts } from '../parts.ts'
+import type { Readers } from '../read/readers.ts'
+import { Table } from '../table.ts'
+import { flipLink } from './flip-link.ts'
+import { Nap, retryDelay } from './nap.ts'
+
+/** The version that the links point at. */
+export interface Installed {
+  ref: string
+  digest: string
+  hooksRan: boolean
+}
+
+/** Why a followed version is not in place. */
+export interface Pending {
+  /** Why the last try failed. Another will follow. */
+  error?: string
+}
+
+const MIN_CHECK_INTERVAL_MS = 5000
+/** The rest after a check, as a multiple of the time that it took. A tree of many files is looked at less often. */
+const REST_FACTOR = 200
+
+type Deps = Parts & { readers: Readers }
+
+/** The version of one tag that is in place on this node: its links, its pins, and mending them when they break. */
+export class Installation {
+  version: Installed | undefined
+  readonly pin: Pin
+  readonly #deps: Deps
+  readonly #tag: string
+  readonly #links: string[]
+  readonly #saved: Table<Installed>
+  /** A flip to a new version and the mending of the old one must not cross. */
+  readonly #changes = new PQueue({ concurrency: 1 })
+  readonly #nap = new Nap()
+  /** Unknown after a start, until the version has been checked. */
+  #path: string | undefined
+  #damage: Pending | undefined
+  #mending: Scope | undefined
+
+  constructor(deps: Deps, { tag, links }: { tag: string; links: string[] }) {
+    this.#deps = deps
+    this.#tag = tag
+    this.#links = links
+    this.#saved = new Table(deps.db, 'follow')
+    this.pin = `follow:${tag}`
+  }
+
+  async load(): Promise<void> {
+    this.version = await this.#saved.get(this.#tag)
+  }
+
+  /** Flips the links to a version that is whole at `path`. The one before it stays pinned, for a rollback. */
+  install(broadcast: Broadcast, path: string): Promise<void> {
+    return this.#changes.add(async () => {
+      const { digest } = broadcast
+      const before = this.version
+      await this.#flip(path)
+      if (before?.digest !== digest) await this.#unpinAllBut([digest, before?.digest])
+      if (before?.ref !== refOf(broadcast)) await this.#save({ ref: refOf(broadcast), digest, hooksRan: false })
+      this.#path = path
+      this.#damage = undefined
+      this.#mending?.abort()
+    })
+  }
+
+  noteHooksRan(version: Installed): Promise<void> {
+    return this.#changes.add(async () => {
+      if (this.version !== version) return
+      await this.#saved.put(this.#tag, { ...version, hooksRan: true })
+      version.hooksRan = true
+    })
+  }
+
+  /** Lets the previous version go, so that a store that holds only two is enough. Says whether there was one. */
+  makeRoomFor({ digest }: Broadcast): Promise<boolean> {
+    return this.#changes.add(() => this.#unpinAllBut([digest, this.version?.digest]))
+  }
+
+  /** Looks at the links and the files. If they are not right, it says so and has them mended. */
+  async check(): Promise<Pending | undefined> {
+    if (!this.#damage && (await this.#inspect())) this.#nap.wake()
+    return this.#damage
+  }
+
+  retryNow(): void {
+    if (!this.#damage?.error) return
+    this.#damage.error = undefined
+    this.#nap.wake()
+  }
+
+  /** Checks and mends until the daemon stops. */
+  async guard(): Promise<void> {
+    const { signal } = this.#deps.shutdown
+    await this.#nap.take(signal, MIN_CHECK_INTERVAL_MS)
+    for (let failures = 0; !signal.aborted;) {
+      const began = performance.now()
+      const damage = this.#damage ?? (await this.#inspect())
+      const restMs = Math.max(MIN_CHECK_INTERVAL_MS, REST_FACTOR * (performance.now() - began))
+      failures = damage && !(await this.#mend(damage)) ? failures + 1 : 0
+      await this.#nap.take(signal, failures > 0 ? retryDelay(failures) : restMs)
+    }
+  }
+
+  async #inspect(): Promise<Pending | undefined> {
+    const { version } = this
+    if (version && !(await this.#isSound(version)) && version === this.version) this.#damage ??= {}
+    return this.#damage
+  }
+
+  async #isSound({ digest }: Installed): Promise<boolean> {
+    const path = this.#path
+    if (path === undefined || !existsSync(path)) return false
+    if ((await this.#linkTargets()).some((target) => target !== path)) return false
+    return (await this.#deps.store.look(digest).catch(() => 'lacking')) !== 'lacking'
+  }
+
+  /** Returns false if it has to be tried again. */
+  async #mend(damage: Pending): Promise<boolean> {
+    const { catalog, readers, shutdown, log } = this.#deps
+    using scope = (this.#mending = new Scope([shutdown.signal]))
+    const { signal } = scope
+    try {
+      const broadcast = await catalog.resolve(this.version!.ref, { signal })
+      const path = await readers.fetchWhole(broadcast, { pin: this.pin, signal })
+      await this.#changes.add(async () => {
+        signal.throwIfAborted()
+        await this.#flip(path)
+        this.#path = path
+        this.#damage = undefined
+      })
+    } catch (failure) {
+      if (signal.aborted) return true
+      const error = messageOf(failure)
+      if (error !== damage.error) log.warn({ tag: this.#tag, error }, 'cannot mend a followed version yet')
+      damage.error = error
+      return false
+    }
+    return true
+  }
+
+  async #flip(path: string): Promise<void> {
+    for (const link of this.#links) await flipLink(link, path)
+  }
+
+  async #save(version: Installed): Promise<void> {
+    await this.#saved.put(this.#tag, version)
+    this.version = version
+  }
+
+  #linkTargets(): Promise<(string | undefined)[]> {
+    return Promise.all(this.#links.map((link) => readlink(link).catch(() => undefined)))
+  }
+
+  /** What a link leads into stays pinned too: a crash or a failed flip can leave it at any version. */
+  async #unpinAllBut(kept: (string | undefined)[]): Promise<boolean> {
+    const { store } = this.#deps
+    const targets = await this.#linkTargets()
+    const isNeeded = (digest: string) => kept.includes(digest) || targets.some((target) => target?.includes(digest))
+    const spare = store.digests().filter((held) => store.holding(held)?.pins.includes(this.pin) && !isNeeded(held))
+    for (const digest of spare) await store.unpin(digest, this.pin)
+    return spare.length > 0
+  }
+}

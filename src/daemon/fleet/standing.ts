@@ -1,0 +1,59 @@
+import { hostname } from 'node:os'
+import * as z from 'zod'
+import type { Broadcast, Catalog } from '../../catalog/catalog.ts'
+import { wireDigest, wireText } from '../calls.ts'
+import type { Parts } from '../parts.ts'
+import type { Readers } from '../read/readers.ts'
+import type { Errand } from './errands.ts'
+import type { Following } from './following.ts'
+import { MAX_CELLS } from './piece-cells.ts'
+
+/** A broadcast, and the tags that the asker knows to point at it. */
+export const wireSubject = z.object({ digest: wireDigest, tags: z.array(wireText).default([]) })
+type Subject = z.infer<typeof wireSubject>
+
+export const subjectOf = (catalog: Catalog, broadcast: Broadcast): Subject => ({
+  digest: broadcast.digest,
+  tags: catalog.tagsOf(broadcast),
+})
+
+export const wireStanding = z.object({
+  state: z.enum(['absent', 'partial', 'fetching', 'ready', 'failed']),
+  heldBytes: z.number().nonnegative(),
+  bytesPerSecond: z.number().nonnegative(),
+  error: wireText.nullable(),
+  host: wireText.optional(),
+  zone: wireText.optional(),
+  cells: z.string().max(MAX_CELLS).optional(),
+})
+export type OwnStanding = z.infer<typeof wireStanding>
+
+export type StandingDeps = Parts & { readers: Readers; following: Following }
+
+/**
+ * How far a broadcast has come on this node: the one rule for `push`, `rollout` and the status page. It is ready when
+ * its files are on the disk and the links of the tags that point at it lead there. `errand` is a push's own fetch.
+ */
+export async function ownStanding(
+  { store, transfers, readers, following, settings }: StandingDeps,
+  { digest, tags }: Subject,
+  errand?: Errand,
+): Promise<OwnStanding> {
+  await following.hearOf(digest, tags)
+  // Read before the look, which would otherwise be older than a fetch that ends meanwhile.
+  const wasBusy = transfers.progress(digest) !== undefined || (errand !== undefined && !errand.outcome)
+  const pending = await following.pending(digest)
+  const look = await store.look(digest)
+  const progress = transfers.progress(digest)
+  const heldBytes = store.holding(digest)?.heldBytes ?? 0
+  const bytesPerSecond = Math.round(progress?.bytesPerSecond ?? 0)
+  const facts = { heldBytes, bytesPerSecond, error: null, host: hostname(), zone: settings.zone }
+
+  const isChecked = !errand || errand.outcome !== undefined
+  if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }
+  if (errand?.outcome?.error) return { ...facts, state: 'failed', error: errand.outcome.error }
+  if (look === 'unsure' || wasBusy || progress || (pending && !pending.error)) return { ...facts, state: 'fetching' }
+  const error = pending?.error ?? readers.failureOf(digest)
+  if (error) return { ...facts, state: 'failed', error }
+  return { ...facts, state: heldBytes > 0 ? 'partial' : 'absent' }
+}
