@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import type { IncomingMessage, ServerResponse } from 'node:http'
+import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http'
 import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
 import type { z } from 'zod'
@@ -9,10 +9,23 @@ import { BcastdError } from '../../content/errors.ts'
 import { MIB } from '../../content/limits.ts'
 import { Scope } from '../../content/scope.ts'
 import type { Parts } from '../parts.ts'
+import { Backlog } from './backlog.ts'
 import { check } from './inputs.ts'
 import { STATUSES } from './statuses.ts'
 
 const MAX_JSON_BYTES = MIB
+
+/** A fault in a request for which HTTP has a status of its own. */
+export class HttpError extends BcastdError {
+  readonly status: 405 | 412 | 416
+  readonly headers: OutgoingHttpHeaders
+
+  constructor(status: HttpError['status'], message: string, headers: OutgoingHttpHeaders = {}) {
+    super('usage', message)
+    this.status = status
+    this.headers = headers
+  }
+}
 
 /** One request and its response. It uses Node's own streams: web streams cost milliseconds, and copies of big bodies. */
 export class Exchange {
@@ -55,8 +68,10 @@ export class Exchange {
   async json<Body>(schema: z.ZodType<Body>): Promise<Body> {
     const chunks: Uint8Array[] = []
     let size = 0
+    using backlog = new Backlog(this.outgoing)
     for await (const chunk of this.bytes()) {
       if ((size += chunk.length) > MAX_JSON_BYTES) throw new BcastdError('usage', 'a JSON body may be at most 1 MiB')
+      backlog.admit(size)
       chunks.push(chunk)
     }
     return check(schema, size === 0 ? {} : parseJson(Buffer.concat(chunks).toString()))
@@ -85,7 +100,9 @@ export class Exchange {
     const error: unknown = this.signal.aborted ? this.signal.reason : thrown
     if (!(error instanceof BcastdError)) this.#parts.log.error({ err: error, url: this.incoming.url }, 'request failed')
     const failure = failureOf(error)
-    if (!this.outgoing.headersSent) this.#sendJson(STATUSES[failure.error.code], failure)
+    const { status, headers } =
+      error instanceof HttpError ? error : { status: STATUSES[failure.error.code], headers: {} }
+    if (!this.outgoing.headersSent) this.#sendJson(status, failure, headers)
     else if (this.#sendsLines) this.outgoing.end(`${JSON.stringify(failure)}\n`)
     // Among raw bytes there is no place for a message. A body shorter than its length says that it failed.
     else this.outgoing.destroy()
@@ -93,10 +110,15 @@ export class Exchange {
     this.incoming.resume()
   }
 
-  #sendJson(status: number, body: unknown): void {
+  #sendJson(status: number, body: unknown, headers?: OutgoingHttpHeaders): void {
+    const { outgoing } = this
+    if (outgoing.destroyed) return
     const text = `${JSON.stringify(body)}\n`
-    this.outgoing.writeHead(status, { 'content-type': 'application/json', 'content-length': Buffer.byteLength(text) })
-    this.outgoing.end(text)
+    const length = Buffer.byteLength(text)
+    const backlog = new Backlog(outgoing)
+    backlog.growTo(length)
+    outgoing.once('close', () => backlog[Symbol.dispose]())
+    outgoing.writeHead(status, { ...headers, 'content-type': 'application/json', 'content-length': length }).end(text)
   }
 }
 

@@ -9,6 +9,9 @@ import { controlApp } from './app.ts'
 /** A transfer may take any time, and a client may keep its connection for as long as it likes. */
 const NO_TIMEOUTS = { requestTimeout: 0, headersTimeout: 0, keepAliveTimeout: 0 }
 
+/** So that the group cannot use up the daemon's descriptors and memory. */
+const MAX_SHARED_CONNECTIONS = 4096
+
 /** Opens the owner's socket, and the group's if there is a group. */
 export async function serveControl(services: Services): Promise<void> {
   const { settings, shutdown } = services
@@ -16,6 +19,7 @@ export async function serveControl(services: Services): Promise<void> {
   if (groupId !== undefined) {
     await openSocket(controlApp(services, 'group'), shared, async (server) => {
       shutdown.defer('shared socket', () => close(server))
+      server.maxConnections = MAX_SHARED_CONNECTIONS
       await chown(shared, -1, groupId)
       await chmod(shared, 0o660)
     })

@@ -69,5 +69,9 @@ function monitorApp(services: Services, listenHost: string): App {
   app.get('/page.css', (c) => c.body(style, 200, { 'content-type': 'text/css; charset=utf-8' }))
   app.get('/overview.json', (c) => c.json(snapshots.overview()))
   app.get('/pieces/:digest', async (c) => c.json(await snapshots.pieceMap(c.req.param('digest'))))
+  for (const path of new Set(app.routes.flatMap(({ method, path }) => (method === 'GET' ? path : [])))) {
+    const failure = failureOf(new BcastdError('usage', 'the status page takes only GET and HEAD'))
+    app.all(path, (c) => c.json(failure, 405, { allow: 'GET, HEAD' }))
+  }
   return app
 }

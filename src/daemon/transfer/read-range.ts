@@ -26,6 +26,13 @@ interface ReadOptions {
 }
 
 /**
+ * A reader keeps its buffer for as long as its client takes. So only this many have one for a run of blocks, and the
+ * others go a block at a time until one is free: nobody waits for a reader that has stalled.
+ */
+const MAX_RUN_BUFFERS = 32
+let runBuffers = 0
+
+/**
  * Bytes in order, as soon as each is here. They are hashed as they are read and not beforehand, since a reader may be
  * hours behind its fetch. On meeting damage, it checks and fetches the rest afresh. Each chunk is valid only
  * until the next is asked for.
@@ -50,7 +57,7 @@ async function* readUntilDamage(
 ): AsyncIterable<Uint8Array> {
   const blocks = RangeSet.of(Math.floor(from / BLOCK_SIZE), blocksIn(to))
   const fetch = deps.newFetch({ blocks, check, waitMs })
-  const buffer = Buffer.allocUnsafe(Math.min(blocks.size, RUN_BLOCKS) * BLOCK_SIZE)
+  let buffer = Buffer.allocUnsafe(BLOCK_SIZE)
   using scope = new Scope([signal, deps.ended])
   scope.defer(() => scope.abort())
   deps.run(fetch, scope.signal).catch((error: unknown) => scope.abort(error))
@@ -58,7 +65,12 @@ async function* readUntilDamage(
   for (let block = blocks.next(); block < blocks.end;) {
     while (!fetch.ready.has(block) && !fetch.done)
       await once(fetch, 'advance', { signal: scope.signal }).catch(() => scope.signal.throwIfAborted())
-    const next = Math.min(fetch.ready.nextAbsent(block), block + RUN_BLOCKS)
+    if (buffer.length === BLOCK_SIZE && blocks.end - block > 1 && runBuffers < MAX_RUN_BUFFERS) {
+      buffer = Buffer.allocUnsafe(Math.min(blocks.end - block, RUN_BLOCKS) * BLOCK_SIZE)
+      runBuffers++
+      scope.defer(() => runBuffers--)
+    }
+    const next = Math.min(fetch.ready.nextAbsent(block), block + buffer.length / BLOCK_SIZE)
     const bytes = next > block && (await readRun(deps.content.volume, block, next, buffer))
     scope.signal.throwIfAborted()
     if (!bytes) return

@@ -28,7 +28,8 @@ export function broadcastRoutes(router: Router, services: Services): void {
   router.anyone('POST', '/v1/broadcasts/:ref/fetch', async (exchange) => {
     const request = await exchange.json(fetchBody)
     const broadcast = await exchange.broadcast(request.waitMs)
-    await fetchAndHold(services, broadcast, { ...request, signal: exchange.signal }, (event) => exchange.line(event))
+    const asked = { ...request, ref: exchange.param('ref'), signal: exchange.signal }
+    await fetchAndHold(services, broadcast, asked, (event) => exchange.line(event))
   })
 
   router.ownerOnly('POST', '/v1/broadcasts/:ref/unpersist', async (exchange): Promise<Unpersisted> => {

@@ -1,7 +1,5 @@
 import type { OutgoingHttpHeaders } from 'node:http'
-import { failureOf } from '../../../api/failure.ts'
 import type { Broadcast } from '../../../catalog/catalog.ts'
-import { BcastdError } from '../../../content/errors.ts'
 import type { RawPath } from '../../../content/raw-path.ts'
 import { refOf } from '../../../content/reference.ts'
 import { until } from '../../../content/waiting.ts'
@@ -9,12 +7,13 @@ import { findFile } from '../../read/find-file.ts'
 import type { Services } from '../../services.ts'
 import type { Lease } from '../../transfer/lease.ts'
 import { parseByteRange } from '../byte-range.ts'
-import type { Exchange } from '../exchange.ts'
+import { type Exchange, HttpError } from '../exchange.ts'
 import { waitQuery } from '../inputs.ts'
+import { checkPreconditions, rangeIfCurrent } from '../preconditions.ts'
 import type { Router } from '../router.ts'
 
 export function contentRoutes(router: Router, { readers }: Services): void {
-  router.anyone('GET', '/v1/broadcasts/:ref/content/*', async (exchange) => {
+  router.conditional('/v1/broadcasts/:ref/content/*', async (exchange) => {
     const { waitMs } = exchange.query(waitQuery)
     const broadcast = await exchange.broadcast(waitMs)
     await readers.use(broadcast, { signal: exchange.signal, waitMs }, (lease, signal) =>
@@ -28,12 +27,19 @@ async function sendFile(
   { broadcast, lease, waitMs, signal }: { broadcast: Broadcast; lease: Lease; waitMs?: number; signal: AbortSignal },
 ): Promise<void> {
   const file = findFile(lease.manifest, pathInTree(incoming.url ?? ''))
-  const range = parseByteRange(incoming.headers.range, file.size)
+  const etag = `"${broadcast.digest}"`
+  const version = { etag, 'bcastd-ref': refOf(broadcast) }
+  const verdict = checkPreconditions(incoming.headers, etag)
+  if (verdict === 'failed') {
+    throw new HttpError(412, `this is now ${refOf(broadcast)}, which If-Match does not list`, version)
+  }
+  if (verdict === 'not-modified') return void outgoing.writeHead(304, version)
+
+  const isGet = incoming.method === 'GET'
+  const range = isGet ? parseByteRange(rangeIfCurrent(incoming.headers, etag), file.size) : undefined
   if (range === 'unsatisfiable') {
-    const failure = failureOf(new BcastdError('usage', `the range lies outside the file's ${file.size} bytes`))
-    outgoing.writeHead(416, { 'content-type': 'application/json', 'content-range': `bytes */${file.size}` })
-    outgoing.write(JSON.stringify(failure))
-    return
+    const headers = { ...version, 'content-range': `bytes */${file.size}` }
+    throw new HttpError(416, `the range lies outside the file's ${file.size} bytes`, headers)
   }
 
   const [start, end] = range ?? [0, file.size]
@@ -41,14 +47,14 @@ async function sendFile(
     'content-type': 'application/octet-stream',
     'content-length': end - start,
     'accept-ranges': 'bytes',
-    'bcastd-ref': refOf(broadcast),
+    ...version,
     'bcastd-kind': broadcast.kind,
     'bcastd-encoding': encodeURI(lease.manifest.encoding),
     ...(range && { 'content-range': `bytes ${start}-${end - 1}/${file.size}` }),
   }
   // Not before the first byte is here: until then a failure can still have its own status.
   const begin = () => outgoing.headersSent || outgoing.writeHead(range ? 206 : 200, headers)
-  if (incoming.method !== 'HEAD' && start < end) {
+  if (isGet && start < end) {
     for await (const chunk of lease.read(file, start, end, signal, waitMs)) {
       begin()
       await until(new Promise((written) => outgoing.write(chunk, written)), signal)
