@@ -66,9 +66,9 @@ export class Author {
   async publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<Broadcast> {
     await this.#settle(signal)
     this.checkRoom()
-    const { number, keepers } = await this.#deps.numbering.take(signal)
+    const { number, keepers, place } = await this.#deps.numbering.take(signal)
     await beforeNaming?.({ name: nameOf(number), digest: facts.digest })
-    await this.#commit({ ...facts, type: 'name', number }, signal, keepers)
+    await this.#commit({ ...facts, type: 'name', number, place }, signal, keepers)
     return this.#live({ number, digest: facts.digest })
   }
 

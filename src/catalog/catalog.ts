@@ -10,6 +10,7 @@ import { Author, type BeforeNaming } from './author.ts'
 import { Calls } from './calls.ts'
 import { Gossip } from './gossip.ts'
 import { Grants } from './grants.ts'
+import { HighWater } from './high-water.ts'
 import { Inquiries } from './inquiries.ts'
 import { Keepers } from './keepers.ts'
 import { Ledger } from './ledger.ts'
@@ -47,19 +48,22 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   readonly #network: Network
   readonly #ledger: Ledger
   readonly #state: CatalogState
+  readonly #grants: Grants
   readonly #keepers: Keepers
   readonly #reconciler: Reconciler
   readonly #resolver: Resolver
   readonly #author: Author
   readonly #stopping = new AbortController()
   #ready = false
+  #hasSettled = false
 
   /** Call it before the network starts, so that no peer finds the catalog's handlers missing. */
   static async open({ db, network, log }: { db: Database; network: Network; log: Logger }): Promise<Catalog> {
     const shelf = await openShelf(db)
     const ledger = new Ledger({ shelf, log })
-    const grants = new Grants({ shelf, ledger, log })
-    await Promise.all([ledger.load(), grants.load()])
+    await ledger.load()
+    const grants = new Grants({ shelf, ledger, highWater: new HighWater({ log }, network.home), log })
+    await grants.load()
     return new Catalog({ network, ledger, grants, log })
   }
 
@@ -77,6 +81,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     this.#network = network
     this.#ledger = ledger
     this.#state = ledger.state
+    this.#grants = grants
     this.#keepers = keepers
     this.#reconciler = reconciler
     const settled = this.#settle()
@@ -91,9 +96,19 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     await this.#ledger.idle
   }
 
-  /** It has caught up with another member since it started, or has no bootstrap address but its own. */
+  /**
+   * It has caught up with another member since it started, or has no bootstrap address but its own. A founder first
+   * tries the members that it knew, who may have news, or may tell it that it is a copy.
+   */
   get ready(): boolean {
-    return this.#ready || this.#network.isFounder
+    const { isDuplicate, isFounder } = this.#network
+    return !isDuplicate && (this.#ready || (isFounder && (this.#hasSettled || this.#keepers.missing.length === 0)))
+  }
+
+  /** Says that records may have been lost. Call it before the network starts. */
+  distrustCount(): void {
+    // Any other node gives out no number of the count before it has heard from those who know better.
+    if (this.#network.isFounder && this.#keepers.missing.length === 0) this.#grants.skipLost()
   }
 
   /** Throws if the cluster has all the broadcasts that it may, so that a publisher need not copy its bytes first. */
@@ -183,6 +198,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   async #settle(): Promise<void> {
     const caughtUp = new Promise<void>((resolve) => this.once('ready', resolve))
     await Promise.race([caughtUp, this.#network.rejoined.then(() => this.#reconciler.pullsEnded())])
+    this.#hasSettled = true
     if (this.#network.isFounder) this.#becomeReady()
   }
 

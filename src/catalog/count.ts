@@ -1,6 +1,9 @@
 /** Honest members skip far fewer numbers than this at once. */
 export const STRETCH = 2 ** 20
 
+/** Numbers that no count reaches. So many that two which are picked at random differ. */
+export const FAR_NUMBERS = [2 ** 47, 2 ** 48] as const
+
 const stretchOf = (number: number): number => Math.floor(number / STRETCH)
 
 /**
@@ -11,6 +14,7 @@ const stretchOf = (number: number): number => Math.floor(number / STRETCH)
 export type Count = readonly number[]
 
 export function counting(count: Count, number: number): Count {
+  if (number >= FAR_NUMBERS[0]) return count
   const rival = count.find((highest) => stretchOf(highest) === stretchOf(number)) ?? -1
   if (number <= rival) return count
   return [...count.filter((highest) => highest !== rival), number].sort((a, b) => a - b)

@@ -1,5 +1,8 @@
+import { randomInt } from 'node:crypto'
 import type { Logger } from 'pino'
 import { keysUnder } from '../content/database.ts'
+import { STRETCH } from './count.ts'
+import type { HighWater } from './high-water.ts'
 import type { Ledger } from './ledger.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
 import { Misconduct } from './misconduct.ts'
@@ -18,28 +21,50 @@ export class Grants {
   readonly #shelf: Shelf
   readonly #ledger: Ledger
   readonly #log: Logger
+  readonly #highWater: HighWater
   readonly #tokens = new Map<number, string>()
+  /** Lower numbers may have been given out before this start, though no record here says so. */
+  #floor = 0
 
-  constructor(deps: { shelf: Shelf; ledger: Ledger; log: Logger }) {
+  constructor(deps: { shelf: Shelf; ledger: Ledger; highWater: HighWater; log: Logger }) {
     this.#shelf = deps.shelf
     this.#ledger = deps.ledger
     this.#log = deps.log
+    this.#highWater = deps.highWater
     this.#ledger.on('change', (changes) => {
       for (const { added } of changes) if (added.type === 'name') this.#forget(added.number)
+      this.#highWater.raise(this.#ledger.state.nextNumber)
     })
   }
 
+  /** Call it once the ledger is loaded. */
   async load(): Promise<void> {
+    const { nextNumber } = this.#ledger.state
+    if (this.#highWater.mark > nextNumber) this.#floor = this.#highWater.mark
+    this.#highWater.raise(nextNumber)
     for await (const [key, token] of this.#shelf.iterator(keysUnder(FOLDER))) {
       this.#tokens.set(Number(key.slice(FOLDER.length + 1)), Buffer.from(token).toString())
     }
   }
 
-  async decide({ number, token }: Claim): Promise<Verdict> {
+  /** The lowest number that is worth claiming. */
+  get next(): number {
+    return Math.max(this.#floor, this.#ledger.state.nextNumber)
+  }
+
+  /** Skips the numbers that lost records may have had. By a random distance, since the same loss can happen twice. */
+  skipLost(): void {
+    // The mark was ahead of the records, so it has outlived them.
+    if (this.#floor > 0) return
+    this.#floor = this.next + randomInt(STRETCH / 4, STRETCH / 2)
+    this.#highWater.raise(this.#floor)
+  }
+
+  async decide({ number, token }: Claim): Promise<Omit<Verdict, 'missing'>> {
     if (number > MAX_NUMBER || token.length > MAX_TOKEN_LENGTH) throw new Misconduct('a claim is out of bounds')
-    const { state } = this.#ledger
-    if (state.withNumber(number).length > 0 || (this.#tokens.get(number) ?? token) !== token) {
-      let next = Math.max(number + 1, state.nextNumber)
+    const isSpent = number < this.#floor || this.#ledger.state.withNumber(number).length > 0
+    if (isSpent || (this.#tokens.get(number) ?? token) !== token) {
+      let next = Math.max(number + 1, this.next)
       while (this.#tokens.has(next)) next++
       return { granted: false, next }
     }

@@ -39,6 +39,23 @@ export class Keepers {
     return keepers.slice(0, KEEPERS)
   }
 
+  /** Members that may be on the other side of a partition. */
+  get missing(): string[] {
+    const absent = this.#network.absent()
+    const late = this.#calls.silent.filter((id) => !absent.some((member) => member.id === id))
+    return [...absent.filter(({ gone }) => !gone).map(({ id }) => id), ...late]
+  }
+
+  /** Those of `members` that would keep the key if there were no others. */
+  among(key: string, members: string[]): string[] {
+    return this.#network.byDistance(Buffer.from(key), members).slice(0, KEEPERS)
+  }
+
+  /** Whether any of `found` only stands in for a member that this node misses, or that others say they miss. */
+  areStandIns(key: string, found: string[], reported: string[] = []): boolean {
+    return this.among(key, [...found, ...this.missing, ...reported]).some((id) => !found.includes(id))
+  }
+
   /** The answers, by keeper, of a majority at least, unless one of them decides. */
   async poll<Answer>(question: Question<Answer>, signal: AbortSignal): Promise<Map<string, Answer>> {
     const answers = new Map<string, Answer>()

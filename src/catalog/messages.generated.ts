@@ -632,6 +632,7 @@ export namespace Claim {
 export interface Verdict {
   granted: boolean
   next: number
+  missing: string[]
 }
 
 export namespace Verdict {
@@ -654,13 +655,21 @@ export namespace Verdict {
           w.uint64Number(obj.next)
         }
 
+        if (obj.missing != null && obj.missing.length > 0) {
+          for (const value of obj.missing) {
+            w.uint32(26)
+            w.string(value)
+          }
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
       }, (reader, length, opts = {}) => {
         const obj: any = {
           granted: false,
-          next: 0
+          next: 0,
+          missing: []
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -677,6 +686,14 @@ export namespace Verdict {
               obj.next = reader.uint64Number()
               break
             }
+            case 3: {
+              if (opts.limits?.missing != null && obj.missing.length === opts.limits.missing) {
+                throw new MaxLengthError('Decode error - repeated field "missing" had too many elements')
+              }
+
+              obj.missing.push(reader.string())
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -686,6 +703,10 @@ export namespace Verdict {
 
         return obj
       }, function * (reader, length, prefix, opts = {}) {
+        const obj = {
+          missing: 0
+        }
+
         const end = length == null ? reader.len : reader.pos + length
 
         while (reader.pos < end) {
@@ -704,6 +725,21 @@ export namespace Verdict {
                 field: `${prefix}.next`,
                 value: reader.uint64Number()
               }
+              break
+            }
+            case 3: {
+              if (opts.limits?.missing != null && obj.missing === opts.limits.missing) {
+                throw new MaxLengthError('Streaming decode error - repeated field "missing" had too many elements')
+              }
+
+              yield {
+                field: `${prefix}.missing[]`,
+                index: obj.missing,
+                value: reader.string()
+              }
+
+              obj.missing++
+
               break
             }
             default: {
@@ -728,6 +764,12 @@ export namespace Verdict {
     value: number
   }
 
+  export interface VerdictMissingFieldEvent {
+    field: '$.missing[]'
+    index: number
+    value: string
+  }
+
   export function encode (obj: Partial<Verdict>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Verdict.codec())
   }
@@ -736,7 +778,7 @@ export namespace Verdict {
     return decodeMessage(buf, Verdict.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Verdict>): Generator<VerdictGrantedFieldEvent | VerdictNextFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Verdict>): Generator<VerdictGrantedFieldEvent | VerdictNextFieldEvent | VerdictMissingFieldEvent> {
     return streamMessage(buf, Verdict.codec(), opts)
   }
 }

@@ -45,6 +45,10 @@ export const COMPARE: Method<Comparison, Differences> = {
   response: bounded<Differences>(Differences, { ids: MAX_PROBES * 1024, branches: MAX_PROBES * 16 }),
 }
 
-export const CLAIM: Method<Claim, Verdict> = { name: 'catalog/1/claim', request: Claim, response: Verdict }
+export const CLAIM: Method<Claim, Verdict> = {
+  name: 'catalog/1/claim',
+  request: Claim,
+  response: bounded<Verdict>(Verdict, { missing: PAGE }),
+}
 
 export const QUERY: Method<Query, Records> = { name: 'catalog/1/query', request: Query, response: records }

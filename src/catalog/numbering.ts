@@ -2,20 +2,27 @@ import { randomInt, randomUUID } from 'node:crypto'
 import { BcastdError } from '../content/errors.ts'
 import { nameOf } from '../content/reference.ts'
 import type { Calls } from './calls.ts'
-import { STRETCH } from './count.ts'
+import { FAR_NUMBERS, STRETCH } from './count.ts'
 import type { Grants } from './grants.ts'
 import type { Keepers } from './keepers.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
 import { CLAIM } from './methods.ts'
 import { Misconduct } from './misconduct.ts'
+import type { Place } from './order.ts'
 import type { CatalogState } from './state.ts'
 
 /** After this many refusals a publisher is in a crowd, and skips ahead at random to get out of it. */
 const CROWDED_AFTER = 8
 /** By now it picks among thousands of numbers, so no crowd explains its refusals. */
 const MAX_REFUSALS = 100
-/** Numbers that no count reaches. */
-const FAR_NUMBERS = [2 ** 47, 2 ** 48] as const
+
+export interface Taken {
+  number: number
+  /** Of a number that was granted: by whom. */
+  keepers?: string[]
+  /** Of a far one. */
+  place?: Place
+}
 
 interface Dependencies {
   self: string
@@ -25,7 +32,10 @@ interface Dependencies {
   calls: Calls
 }
 
-/** Finds numbers that no other publisher has. */
+/**
+ * Finds numbers that no other publisher has. The next of the count needs all of its keepers. Where one is missing, the
+ * other side of a partition may be giving out that very number, so a far one is picked at random.
+ */
 export class Numbering {
   readonly #deps: Dependencies
   /** Keeps this node's own publishes from competing. */
@@ -33,19 +43,21 @@ export class Numbering {
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    deps.calls.serve(CLAIM, (claim) => deps.grants.decide(claim))
+    deps.calls.serve(CLAIM, (claim) => this.#decide(claim))
   }
 
-  /** A number that is now this node's, and the keepers that said so. */
-  async take(signal: AbortSignal): Promise<{ number: number; keepers: string[] }> {
+  /** A number that is now this node's. */
+  async take(signal: AbortSignal): Promise<Taken> {
+    const { grants } = this.#deps
     const token = randomUUID()
     let next = 0
     for (let refusals = 0; ; refusals++) {
       const skip = refusals > CROWDED_AFTER ? randomInt(refusals ** 2) : 0
-      let number = Math.max(next, this.#deps.state.nextNumber) + skip
+      let number = Math.max(next, grants.next) + skip
       while (this.#claiming.has(number)) number++
       this.#claiming.add(number)
       const verdicts = await this.#claim({ number, token }, signal).finally(() => this.#claiming.delete(number))
+      if (!verdicts) return this.#far()
       const refused = [...verdicts].find(([, { granted }]) => !granted)
       if (!refused) return { number, keepers: [...verdicts.keys()] }
       const [keeper, refusal] = refused
@@ -54,9 +66,15 @@ export class Numbering {
       }
       if (refusals > 0 && refusals % CROWDED_AFTER === 0) await this.#test(keeper, token, signal)
       // A faulty keeper's advice could lead to the last number there is.
-      const isPlausible = refusal.next > number && refusal.next < this.#deps.state.nextNumber + STRETCH
+      const isPlausible = refusal.next > number && refusal.next < grants.next + STRETCH
       next = isPlausible ? refusal.next : number + 1
     }
+  }
+
+  #far(): Taken {
+    const { state, grants } = this.#deps
+    const place = { before: grants.next, rank: Math.max(Date.now(), state.lastRank + 1) }
+    return { number: randomInt(...FAR_NUMBERS), place }
   }
 
   /**
@@ -76,15 +94,17 @@ export class Numbering {
   /**
    * A majority would not do: two publishers who see different keepers could each have one. So a single refusal
    * counts, and rivals need share only one keeper. Asking the nearest first keeps them from both losing.
+   * Gives nothing if a keeper is missing.
    */
-  async #claim(claim: Claim, signal: AbortSignal): Promise<Map<string, Verdict>> {
+  async #claim(claim: Claim, signal: AbortSignal): Promise<Map<string, Verdict> | undefined> {
     const { self } = this.#deps
     const key = nameOf(claim.number)
     const keepers = await this.#deps.keepers.find(key, signal)
+    if (this.#deps.keepers.areStandIns(key, keepers)) return undefined
     const [nearest = self] = keepers
     const first = await this.#deps.keepers.hear(nearest, this.#ask(nearest, claim), signal)
     if (first?.granted === false) return new Map([[nearest, first]])
-    return this.#deps.keepers.poll(
+    const verdicts = await this.#deps.keepers.poll(
       {
         key,
         keepers: first && keepers,
@@ -93,10 +113,19 @@ export class Numbering {
       },
       signal,
     )
+    if ([...verdicts.values()].some(({ granted }) => !granted)) return verdicts
+    // In a large cluster, or to a newcomer, only the keepers know whom they stand in for.
+    const reported = [...verdicts.values()].flatMap(({ missing }) => missing)
+    return this.#deps.keepers.areStandIns(key, [...verdicts.keys()], reported) ? undefined : verdicts
+  }
+
+  async #decide(claim: Claim): Promise<Verdict> {
+    const { grants, keepers } = this.#deps
+    return { ...(await grants.decide(claim)), missing: keepers.among(nameOf(claim.number), keepers.missing) }
   }
 
   #ask(keeper: string, claim: Claim): Promise<Verdict> {
-    const { self, grants, calls } = this.#deps
-    return keeper === self ? grants.decide(claim) : calls.call(keeper, CLAIM, claim)
+    const { self, calls } = this.#deps
+    return keeper === self ? this.#decide(claim) : calls.call(keeper, CLAIM, claim)
   }
 }

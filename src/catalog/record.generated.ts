@@ -14,6 +14,7 @@ export interface RecordBody {
   size: number
   pieces: number
   manifestSize: number
+  place?: WirePlace
   tag: string
   sequence: number
   rollback: boolean
@@ -77,6 +78,11 @@ export namespace RecordBody {
         if ((obj.manifestSize != null && obj.manifestSize !== 0)) {
           w.uint32(80)
           w.uint64Number(obj.manifestSize)
+        }
+
+        if (obj.place != null) {
+          w.uint32(114)
+          WirePlace.codec().encode(obj.place, w)
         }
 
         if ((obj.tag != null && obj.tag !== '')) {
@@ -158,6 +164,12 @@ export namespace RecordBody {
             }
             case 10: {
               obj.manifestSize = reader.uint64Number()
+              break
+            }
+            case 14: {
+              obj.place = WirePlace.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.place
+              })
               break
             }
             case 11: {
@@ -257,6 +269,13 @@ export namespace RecordBody {
               }
               break
             }
+            case 14: {
+              yield * WirePlace.codec().stream(reader, reader.uint32(), `${prefix}.place`, {
+                limits: opts.limits?.place
+              })
+
+              break
+            }
             case 11: {
               yield {
                 field: `${prefix}.tag`,
@@ -340,6 +359,16 @@ export namespace RecordBody {
     value: number
   }
 
+  export interface RecordBodyPlaceBeforeFieldEvent {
+    field: '$.place.before'
+    value: number
+  }
+
+  export interface RecordBodyPlaceRankFieldEvent {
+    field: '$.place.rank'
+    value: number
+  }
+
   export interface RecordBodyTagFieldEvent {
     field: '$.tag'
     value: string
@@ -363,8 +392,120 @@ export namespace RecordBody {
     return decodeMessage(buf, RecordBody.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyPlaceBeforeFieldEvent | RecordBodyPlaceRankFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent> {
     return streamMessage(buf, RecordBody.codec(), opts)
+  }
+}
+
+export interface WirePlace {
+  before: number
+  rank: number
+}
+
+export namespace WirePlace {
+  let _codec: Codec<WirePlace>
+
+  export const codec = (): Codec<WirePlace> => {
+    if (_codec == null) {
+      _codec = message<WirePlace>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.before != null && obj.before !== 0)) {
+          w.uint32(8)
+          w.uint64Number(obj.before)
+        }
+
+        if ((obj.rank != null && obj.rank !== 0)) {
+          w.uint32(16)
+          w.uint64Number(obj.rank)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          before: 0,
+          rank: 0
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.before = reader.uint64Number()
+              break
+            }
+            case 2: {
+              obj.rank = reader.uint64Number()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.before`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.rank`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface WirePlaceBeforeFieldEvent {
+    field: '$.before'
+    value: number
+  }
+
+  export interface WirePlaceRankFieldEvent {
+    field: '$.rank'
+    value: number
+  }
+
+  export function encode (obj: Partial<WirePlace>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, WirePlace.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<WirePlace>): WirePlace {
+    return decodeMessage(buf, WirePlace.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<WirePlace>): Generator<WirePlaceBeforeFieldEvent | WirePlaceRankFieldEvent> {
+    return streamMessage(buf, WirePlace.codec(), opts)
   }
 }
 

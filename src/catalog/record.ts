@@ -3,6 +3,7 @@ import { fromHex, sha256, toHex } from '../content/hash.ts'
 import { HASH_SIZE, KIB, MAX_BROADCAST_SIZE, MAX_MANIFEST_SIZE, MAX_NAME_BYTES } from '../content/limits.ts'
 import { KINDS } from '../content/manifest.ts'
 import { isTag, nameOf } from '../content/reference.ts'
+import type { Place } from './order.ts'
 import { RecordBody, RecordHeader } from './record.generated.ts'
 import { authorOf, bodyOf, type Signer } from './signature.ts'
 
@@ -25,6 +26,7 @@ export interface Broadcast extends Facts, Target {
   publisher: string
   /** On the publisher's clock, so only for showing. */
   publishedAt: number
+  place?: Place
 }
 
 interface Signed {
@@ -49,7 +51,7 @@ export type CatalogRecord = Naming | Destruction | Move | Foreign
 /** What a node says in a new record. */
 export type Statement = Target &
   (
-    | ({ type: 'name' } & Facts)
+    | ({ type: 'name'; place?: Place } & Facts)
     | { type: 'destruction' }
     | { type: 'move'; tag: string; sequence: number; rollback: boolean }
   )
@@ -85,7 +87,8 @@ export function decodeRecord(record: Uint8Array): CatalogRecord {
 
   const kind = KINDS.find((known) => known === body.kind)
   if (!kind) return { type: 'foreign', id, bytes }
-  const { filename, size, pieces, manifestSize } = body
+  const { filename, size, pieces, manifestSize, place } = body
+  check(!place || (place.before <= MAX_NUMBER && place.rank <= MAX_TIME), 'place')
   check(filename.length <= MAX_NAME_BYTES, 'filename')
   check(size <= MAX_BROADCAST_SIZE && pieces <= size, 'size or piece count')
   check(manifestSize > 0 && manifestSize <= MAX_MANIFEST_SIZE, 'manifest size')
@@ -101,6 +104,7 @@ export function decodeRecord(record: Uint8Array): CatalogRecord {
     pieces,
     publisher: author,
     publishedAt: at,
+    ...(place && { place }),
   }
   return { type: 'name', id, bytes, number, digest, broadcast }
 }

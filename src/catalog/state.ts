@@ -2,6 +2,7 @@ import type { Kind } from '../content/manifest.ts'
 import type { Archive } from './archive.ts'
 import { type Count, counting, reached } from './count.ts'
 import { Groups } from './groups.ts'
+import { oldestFirst } from './order.ts'
 import {
   type Broadcast,
   type CatalogRecord,
@@ -30,7 +31,6 @@ export interface Change {
 }
 
 const outranks = (a: Standing, b: Standing): boolean => (a.type === b.type ? a.id < b.id : a.type === 'destruction')
-const oldestFirst = (a: Target, b: Target): number => a.number - b.number || (a.digest < b.digest ? -1 : 1)
 const likeness = ({ kind, filename }: { kind: Kind; filename: string }): string => `${kind}/${filename}`
 
 /**
@@ -47,6 +47,7 @@ export class CatalogState {
   readonly #byNumber = new Groups<number, Naming>()
   readonly #byDigest = new Groups<string, Naming>()
   readonly #alike = new Groups<string, Broadcast>()
+  #lastRank = 0
 
   constructor(deps: { tables: Tables; archive: Archive }) {
     this.tags = new Tags(deps)
@@ -59,6 +60,11 @@ export class CatalogState {
   /** One more than the highest that any record mentions, leaving out those far beyond all the others. */
   get nextNumber(): number {
     return (reached(this.#numbers).at(-1) ?? -1) + 1
+  }
+
+  /** The highest rank of the far numbers that have been live in this run. */
+  get lastRank(): number {
+    return this.#lastRank
   }
 
   get liveCount(): number {
@@ -84,7 +90,8 @@ export class CatalogState {
     }
     this.#archive.add(record)
     const movedTag = record.type === 'move' && this.tags.add(record) ? record.tag : undefined
-    if (record.type !== 'foreign') this.#counts.set('names', counting(this.#numbers, record.number))
+    if (record.type !== 'foreign') this.#count(record.number)
+    if (record.type === 'name' && record.broadcast.place) this.#count(record.broadcast.place.before - 1)
     return { added: record, removed, movedTag }
   }
 
@@ -102,7 +109,10 @@ export class CatalogState {
 
   /** The live names of a digest, newest first. */
   named(digest: string): Naming[] {
-    return this.#byDigest.get(digest).sort(oldestFirst).toReversed()
+    return this.#byDigest
+      .get(digest)
+      .sort((a, b) => oldestFirst(a.broadcast, b.broadcast))
+      .toReversed()
   }
 
   /** Those, and then the newest of its tombstones. */
@@ -132,6 +142,10 @@ export class CatalogState {
     return this.#counts.get('names') ?? []
   }
 
+  #count(number: number): void {
+    this.#counts.set('names', counting(this.#numbers, number))
+  }
+
   #addStanding(standing: Standing): void {
     if (standing.type === 'destruction') return this.#tombstones.add(standing)
     this.#liveIds.set(standing.id, true)
@@ -142,6 +156,7 @@ export class CatalogState {
     this.#byNumber.add(naming.number, naming)
     this.#byDigest.add(naming.digest, naming)
     this.#live.add(naming.broadcast)
+    this.#lastRank = Math.max(this.#lastRank, naming.broadcast.place?.rank ?? 0)
     this.#alike.add(likeness(naming.broadcast), naming.broadcast)
   }
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import { BcastdError } from '../content/errors.ts'
-import { withDeadline } from '../content/waiting.ts'
+import { until, withDeadline } from '../content/waiting.ts'
 import type { Parts } from './parts.ts'
 import { waitingFor } from './views.ts'
 
@@ -8,6 +8,7 @@ import { waitingFor } from './views.ts'
 const JOIN_GRACE_MS = 3000
 
 export async function requireReady(parts: Parts, signal: AbortSignal): Promise<void> {
+  if (!parts.catalog.ready && parts.mesh.isFounder) await until(parts.mesh.rejoined, signal)
   if (parts.catalog.ready) return
   await withDeadline(signal, JOIN_GRACE_MS, (signal) => once(parts.catalog, 'ready', { signal })).catch(() => {
     signal.throwIfAborted()

@@ -52,7 +52,7 @@ export function listed({ catalog, store }: Parts, broadcast: Broadcast): Listed 
     tags: catalog.tagsOf(broadcast),
     held: holding?.complete ?? false,
     heldBytes: holding?.heldBytes ?? 0,
-    pins: [...new Set(holding?.pins.map((pin) => (pin.startsWith('follow:') ? 'follow' : pin)))],
+    pins: [...new Set(holding?.pins.map((pin) => pin.replace(/:.*/, '')))],
   }
 }
 

@@ -9,7 +9,7 @@ import type { LevelDatastore } from 'datastore-level'
 import type { Logger } from 'pino'
 import { VERSION } from '../content/version.ts'
 import { until } from '../content/waiting.ts'
-import { contactOf } from './contacts.ts'
+import { contactOf, isPeerId } from './contacts.ts'
 import { Dialer } from './control/dialer.ts'
 import { Roster, type Presence } from './control/roster.ts'
 import { Sessions } from './control/sessions.ts'
@@ -19,9 +19,11 @@ import { Providers } from './dht/providers.ts'
 import { RecordRouter } from './dht/record-router.ts'
 import { loadIdentity, newIdentity } from './identity.ts'
 import { AddressBook } from './membership/address-book.ts'
+import { type Absence, Attendance } from './membership/attendance.ts'
 import { systemResolver, type Resolver } from './membership/bootstrap.ts'
 import { Closest } from './membership/closest.ts'
 import { Joiner } from './membership/joiner.ts'
+import { nearestFirst, placePeer, positionOf } from './membership/keyspace.ts'
 import { Neighbours } from './membership/neighbours.ts'
 import type { SurveyResult } from './survey/echoes.ts'
 import { Surveys } from './survey/surveys.ts'
@@ -29,7 +31,7 @@ import { Addresses } from './transport/addresses.ts'
 import { createLibp2pNode, MAX_STREAMS, type Node } from './transport/node.ts'
 import type { Contact, Handler, Peer, Profile } from './types.ts'
 
-export type { Contact, Peer, SurveyResult }
+export type { Absence, Contact, Peer, SurveyResult }
 
 export interface MeshDependencies {
   log: Logger
@@ -61,6 +63,7 @@ interface Parts {
 /** This node's membership of a cluster. Register handlers between `create` and `start`. */
 export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }> {
   readonly id: string
+  readonly home: string
   readonly privateKey: Ed25519PrivateKey
   /** The IP addresses that it listens on, known before it starts. */
   readonly listenHosts: string[]
@@ -71,6 +74,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
   readonly #dialer: Dialer
   readonly #neighbours: Neighbours
   readonly #book: AddressBook
+  readonly #attendance: Attendance
   readonly #joiner: Joiner
   readonly #closest: Closest
   readonly #surveys: Surveys
@@ -84,7 +88,10 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const addresses = new Addresses(deps, options)
     const datastore = await openDatastore(join(options.home, 'dht'), deps.log)
     const node = await createLibp2pNode({ datastore, addresses }, { ...options, privateKey, instance })
-    return new Mesh(deps, options, { privateKey, instance, addresses, datastore, node })
+    const mesh = new Mesh(deps, options, { privateKey, instance, addresses, datastore, node })
+    await mesh.#book.load()
+    await mesh.#attendance.load(mesh.#book.all())
+    return mesh
   }
 
   private constructor({ log, resolve = systemResolver }: MeshDependencies, options: MeshOptions, parts: Parts) {
@@ -92,6 +99,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const { node, addresses, instance } = parts
     this.#parts = parts
     this.id = node.peerId.toString()
+    this.home = options.home
     this.privateKey = parts.privateKey
     this.listenHosts = addresses.hosts
 
@@ -111,6 +119,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const dialer = (this.#dialer = new Dialer({ node, roster, sessions }))
     const neighbours: Neighbours = (this.#neighbours = new Neighbours({ roster, sessions, dialer }, self))
     const book = (this.#book = new AddressBook({ log }, self))
+    this.#attendance = new Attendance({ log, roster }, self)
     const kademlia = new Kademlia({ log, node, roster })
     const router = new RecordRouter({ sessions, neighbours, kademlia }, self)
     this.#joiner = new Joiner({ log, roster, dialer, neighbours, book, resolve }, self)
@@ -127,7 +136,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const { node, addresses } = this.#parts
     this.#lanePort = lanePort
     try {
-      await this.#book.load()
+      this.#attendance.start()
       await this.#sessions.start()
       await node.start()
       this.#neighbours.start()
@@ -154,6 +163,11 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return this.#joiner.isFounder
   }
 
+  /** It is kept out because another running node has its identity. */
+  get isDuplicate(): boolean {
+    return this.#joiner.isDuplicate
+  }
+
   /** Why it has no peer, in words for its operator. */
   get waitingFor(): string | undefined {
     return this.#joiner.waitingFor
@@ -170,6 +184,11 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
 
   peer(id: string): Peer | undefined {
     return this.#roster.get(id)?.peer
+  }
+
+  /** The members that it has known, in this run or an earlier one, and does not hear now. */
+  absent(): Absence[] {
+    return this.#attendance.absent()
   }
 
   /** Dials if need be. With no addresses it uses those it has heard of, and then the DHT. */
@@ -208,6 +227,11 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return until(this.#closest.find(key, count), signal)
   }
 
+  /** Those members in the order of `closest`, whether or not they live. What is no peer id is left out. */
+  byDistance(key: Uint8Array, ids: string[]): string[] {
+    return nearestFirst([...new Set(ids)].filter(isPeerId).map(placePeer), positionOf(key)).map(({ id }) => id)
+  }
+
   /** Asks every node once, this one too. */
   survey(topic: string, body: Uint8Array, options: { signal: AbortSignal; timeoutMs?: number }): Promise<SurveyResult> {
     return until(this.#surveys.ask(topic, body, options.timeoutMs), options.signal)
@@ -228,7 +252,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
   async #stop(): Promise<void> {
     this.#joiner.stop()
     this.#neighbours.stop()
-    await Promise.all([this.providers.stop(), this.#sessions.stop(), this.#book.close()])
+    await Promise.all([this.#attendance.stop(), this.providers.stop(), this.#sessions.stop(), this.#book.close()])
     await this.#parts.node.stop()
     await this.#parts.datastore.close()
   }

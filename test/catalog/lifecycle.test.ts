@@ -76,7 +76,7 @@ test('destroying needs force while a tag points there, spares a twin, and never 
   expect(a.catalog.named(twin.digest)).toEqual([twin])
   expect(a.catalog.namesLike('model.bin', 'file')).toEqual([twin])
 
-  for (const member of members.all) await members.stop(member)
+  for (const member of [b, a]) await members.stop(member)
   await members.resume(a)
   expect(await a.publish('later')).toMatchObject({ name: 'broadcast_2' })
 })

@@ -85,7 +85,8 @@ test('a founder goes on when its only peer freezes', async () => {
   await using members = await startMembers(2)
   const [founder, joiner] = members.all
   joiner.freeze()
-  expect(await founder.publish('alone')).toMatchObject({ name: 'broadcast_0' })
+  const published = await founder.publish('alone')
+  expect(await founder.resolve(published.name)).toEqual(published)
 })
 
 test('a node that is cut off gives no numbers and calls no name unknown, but keeps what it knows', async () => {

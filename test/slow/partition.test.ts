@@ -26,7 +26,7 @@ test.each([
     west.publish(Buffer.from('west'), { tag: 'model' }),
     east.destroy(doomed.name),
   ])
-  expect(ofWest.name).toBe(ofEast.name)
+  expect(ofWest.name).not.toBe(ofEast.name)
   await eventually(peerCounts).toEqual(Array(4).fill(peersLeft))
 
   network.divide([0, 0, 0, 0])
@@ -34,12 +34,13 @@ test.each([
     const refs = async () => (await client.list()).map(({ ref }) => ref).sort()
     await eventually(refs).toEqual([ofEast.ref, ofWest.ref].sort())
     await eventually(() => client.history('model')).toHaveLength(2)
-    await expect(client.info(ofEast.name)).rejects.toMatchObject({ code: 'ambiguous' })
   }
   for (const client of clients) {
-    expect(await contentOf(client, ofEast.ref)).toBe(fingerprint('east'))
+    expect(await contentOf(client, ofEast.name)).toBe(fingerprint('east'))
     expect(await contentOf(client, ofWest.digest)).toBe(fingerprint('west'))
   }
   expect(new Set(await Promise.all(clients.map((client) => contentOf(client, 'model')))).size).toBe(1)
-  expect((await west.publish(Buffer.from('healed'))).name).toBe('broadcast_2')
+  await eventually(peerCounts).toEqual([3, 3, 3, 3])
+  // A claim that was under way at the cut leaves a gap.
+  expect((await west.publish(Buffer.from('healed'))).name).toMatch(/^broadcast_[12]$/)
 })

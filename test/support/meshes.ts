@@ -6,7 +6,7 @@ import { pino } from 'pino'
 import { expect, vi } from 'vitest'
 import { Mesh, type MeshDependencies, type MeshOptions } from '../../src/mesh/mesh.ts'
 
-export type TestMesh = Mesh & { home: string; /** The messages that it has logged. */ logged: string[] }
+export type TestMesh = Mesh & { /** The messages that it has logged. */ logged: string[] }
 
 export interface AddOptions extends Partial<MeshOptions>, Pick<MeshDependencies, 'resolve'> {
   /** Runs between `create` and `start`, which is when handlers are registered. */
@@ -42,7 +42,7 @@ export class Meshes {
       temporary: false,
       recordLifetimeMs: 3_600_000,
     }
-    const mesh = Object.assign(await Mesh.create({ log, resolve }, { ...defaults, ...options, home }), { home, logged })
+    const mesh = Object.assign(await Mesh.create({ log, resolve }, { ...defaults, ...options, home }), { logged })
     this.nodes.push(mesh)
     await prepare?.(mesh)
     await mesh.start({})

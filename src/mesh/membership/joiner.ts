@@ -13,7 +13,7 @@ import type { Neighbours } from './neighbours.ts'
 import { explain, type Obstacle } from './obstacles.ts'
 
 const FIRST_PAUSE_MS = 100
-/** The longest pause between rounds while the node is alone or has lately lost a peer, and the longest otherwise. */
+/** The longest pause between rounds while the node misses someone, and the longest otherwise. */
 const EAGER_PAUSE_MS = 3000
 const CALM_PAUSE_MS = 30_000
 /** A frozen node can hold a round up for much longer than this. */
@@ -47,6 +47,8 @@ export class Joiner {
   /** The peer id that each bootstrap address led to. */
   readonly #met = new LRUCache<string, string>({ max: 4096, ttl: MET_MS })
   #isFounder: boolean
+  /** No bootstrap address answers. A founder that comes back with an empty home waits to be found. */
+  #missesFounder = false
   #obstacle: Obstacle | undefined
   #pauseMs = FIRST_PAUSE_MS
   #timer: NodeJS.Timeout | undefined
@@ -76,7 +78,11 @@ export class Joiner {
   }
 
   get isFounder(): boolean {
-    return this.#isFounder
+    return this.#isFounder && !this.isDuplicate
+  }
+
+  get isDuplicate(): boolean {
+    return this.#obstacle?.duplicate === true && this.#isAlone
   }
 
   get waitingFor(): string | undefined {
@@ -114,7 +120,7 @@ export class Joiner {
     clearTimeout(this.#timer)
     // The jitter keeps a fleet that started together from dialling together.
     this.#timer = setTimeout(() => void this.#run(), this.#pauseMs * (0.5 + Math.random() / 2))
-    const eager = this.#isAlone || this.#deps.neighbours.latelyLost.length > 0
+    const eager = this.#isAlone || this.#missesFounder || this.#deps.neighbours.latelyLost.length > 0
     this.#pauseMs = Math.min(this.#pauseMs * 2, eager ? EAGER_PAUSE_MS : CALM_PAUSE_MS)
   }
 
@@ -131,6 +137,7 @@ export class Joiner {
       this.#tryEach(absent, (contact) => dialer.connect(contact)),
     ])
     this.#isFounder = problems.length === 0 && addresses.every((address) => this.#met.get(address) === this.#options.id)
+    this.#missesFounder = addresses.length > 0 && ofBootstrap.length === addresses.length
     const failures = [...ofBootstrap, ...ofAbsent]
     if (!this.#stopped) this.#report(explain({ failures, unresolved: problems }, this.#options))
   }

@@ -7,6 +7,7 @@ export interface Obstacle {
   message: string
   /** Waiting will not cure it. */
   lasting: boolean
+  duplicate?: boolean
 }
 
 const SHOWN = 2
@@ -20,7 +21,7 @@ export function explain(
   if (failedWith(DUPLICATE_IDENTITY)) {
     const cure = `stop this node, delete ${identityFile(node.home)} and start it again`
     const message = `duplicate identity: another running node is also ${node.id}, as when a home is copied; ${cure}`
-    return { message, lasting: true }
+    return { message, lasting: true, duplicate: true }
   }
   const stranger = failedWith(SECRETS_DIFFER)
   if (stranger) {
