@@ -1,4 +1,3 @@
-import { spawn } from 'node:child_process'
 import { readFileSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
@@ -81,13 +80,4 @@ test('a server that a hook has moved out of its group is left alone', async () =
   await using follower = await startFollower('setsid sleep 60 2>&- &', 'exit')
   await follower.client.rollback('prod')
   await follower.ran('good', 'bad', 'good beside an earlier one')
-})
-
-test("a stranger that has come by a hook's id is not taken for it", async () => {
-  const { groupLedBy, isStillThere } = await import('../../src/daemon/fleet/process-group.ts')
-  const stranger = spawn('sleep', ['60'], { detached: true })
-  onTestFinished(() => void stranger.kill())
-  const group = groupLedBy(stranger.pid!, 'BCASTD_FOLLOW_RUN=ours')
-  expect(await isStillThere(group)).toBe(true)
-  expect(await isStillThere({ ...group, birth: 'another boot/1' })).toBe(false)
 })

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { RangeSet } from '../../src/content/range-set.ts'
 import { parseByteRange } from '../../src/daemon/control/byte-range.ts'
 import { cellsOf, MAX_CELLS } from '../../src/daemon/fleet/piece-cells.ts'
+import { isWithdrawn } from '../../src/daemon/fleet/withdrawn.ts'
 import { createLog } from '../../src/daemon/log.ts'
 import { isOwnHost } from '../../src/daemon/monitor/hosts.ts'
 
@@ -36,6 +37,20 @@ test('the map of pieces has a bounded size, and shows a run as whole or empty on
   expect(cellsOf(new RangeSet(), 0)).toBe('')
   expect(cellsOf(RangeSet.of(0, 1), 1_000_000)).toBe('1'.padEnd(MAX_CELLS, '0'))
   expect(cellsOf(RangeSet.of(1, 1_000_000), 1_000_000)).toBe('8'.padEnd(MAX_CELLS, '9'))
+})
+
+test.each([
+  ['a b', false],
+  ['a b c d', false],
+  ['a b a!', true],
+  ['a b a', true],
+  ['a b a! c', true],
+  ['a b c b!', false],
+  ['a b c d c!', true],
+  ['a c', true],
+])('after the moves %s, where ! is a rollback, b is withdrawn: %s', (story, withdrawn) => {
+  const moves = story.split(' ').map(([name, mark]) => ({ name, digest: name, rollback: mark === '!' }))
+  expect(isWithdrawn('b@b', moves.reverse())).toBe(withdrawn)
 })
 
 test('the status page answers to addresses and private names, but not to public ones', () => {

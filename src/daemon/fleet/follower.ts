@@ -2,6 +2,7 @@ import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
+import { waitAtMost } from '../../content/waiting.ts'
 import type { Follow } from '../../settings/settings.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
@@ -19,6 +20,8 @@ interface Target extends Pending {
 
 /** How long a fetch may stand still while a newer version waits. */
 const STANDSTILL_MS = 4000
+/** How long a node that has just started waits to hear of the moves that it missed. */
+const CATCH_UP_MS = 3000
 
 type Deps = Parts & { readers: Readers; hooks: Hooks }
 
@@ -87,8 +90,10 @@ export class Follower {
   }
 
   async #follow(): Promise<void> {
-    const { shutdown, log } = this.#deps
+    const { catalog, shutdown, log } = this.#deps
     const { signal } = shutdown
+    // Or it might flip to a version, or run its hook again, though that was rolled back while this node was down.
+    if (this.#target) await waitAtMost(CATCH_UP_MS, signal, catalog.refreshTag(this.#tag, signal)).catch(() => {})
     while (!signal.aborted) {
       const target = this.#target
       if (!target || target.reached) {

@@ -26,6 +26,7 @@ export interface Pending {
 }
 
 const MIN_CHECK_INTERVAL_MS = 5000
+const MAX_CHECK_INTERVAL_MS = 60_000
 /** The rest after a check, as a multiple of the time that it took. A tree of many files is looked at less often. */
 const REST_FACTOR = 200
 
@@ -57,6 +58,8 @@ export class Installation {
 
   async load(): Promise<void> {
     this.version = await this.#saved.get(this.#tag)
+    // A database that was put back from an older copy does not know where the links have gone since.
+    for (const digest of await this.#linked()) await this.#deps.store.pin(digest, this.pin)
   }
 
   /** Flips the links to a version that is whole at `path`. The one before it stays pinned, for a rollback. */
@@ -64,8 +67,10 @@ export class Installation {
     return this.#changes.add(async () => {
       const { digest } = broadcast
       const before = this.version
+      const linked = (await this.#linked()).filter((other) => other !== digest)
       await this.#flip(path)
-      if (before?.digest !== digest) await this.#unpinAllBut([digest, before?.digest])
+      if (before?.digest !== digest)
+        await this.#unpinAllBut([digest, ...(linked.length > 0 ? linked : [before?.digest])])
       if (before?.ref !== refOf(broadcast)) await this.#save({ ref: refOf(broadcast), digest, hooksRan: false })
       this.#path = path
       this.#damage = undefined
@@ -105,7 +110,8 @@ export class Installation {
     for (let failures = 0; !signal.aborted;) {
       const began = performance.now()
       const damage = this.#damage ?? (await this.#inspect())
-      const restMs = Math.max(MIN_CHECK_INTERVAL_MS, REST_FACTOR * (performance.now() - began))
+      const tookMs = performance.now() - began
+      const restMs = Math.min(MAX_CHECK_INTERVAL_MS, Math.max(MIN_CHECK_INTERVAL_MS, REST_FACTOR * tookMs))
       failures = damage && !(await this.#mend(damage)) ? failures + 1 : 0
       await this.#nap.take(signal, failures > 0 ? retryDelay(failures) : restMs)
     }
@@ -119,9 +125,10 @@ export class Installation {
 
   async #isSound({ digest }: Installed): Promise<boolean> {
     const path = this.#path
-    if (path === undefined || !existsSync(path)) return false
+    const { store } = this.#deps
+    if (path === undefined || !existsSync(path) || !store.holding(digest)?.pins.includes(this.pin)) return false
     if ((await this.#linkTargets()).some((target) => target !== path)) return false
-    return (await this.#deps.store.look(digest).catch(() => 'lacking')) !== 'lacking'
+    return (await store.look(digest).catch(() => 'lacking')) !== 'lacking'
   }
 
   /** Returns false if it has to be tried again. */
@@ -161,12 +168,19 @@ export class Installation {
     return Promise.all(this.#links.map((link) => readlink(link).catch(() => undefined)))
   }
 
+  /** The copies that the links lead into. */
+  async #linked(): Promise<string[]> {
+    const targets = await this.#linkTargets()
+    return this.#deps.store.digests().filter((digest) => targets.some((target) => target?.includes(digest)))
+  }
+
   /** What a link leads into stays pinned too: a crash or a failed flip can leave it at any version. */
   async #unpinAllBut(kept: (string | undefined)[]): Promise<boolean> {
     const { store } = this.#deps
-    const targets = await this.#linkTargets()
-    const isNeeded = (digest: string) => kept.includes(digest) || targets.some((target) => target?.includes(digest))
-    const spare = store.digests().filter((held) => store.holding(held)?.pins.includes(this.pin) && !isNeeded(held))
+    const needed = [...kept, ...(await this.#linked())]
+    const spare = store
+      .digests()
+      .filter((held) => store.holding(held)?.pins.includes(this.pin) && !needed.includes(held))
     for (const digest of spare) await store.unpin(digest, this.pin)
     return spare.length > 0
   }
