@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest'
-import { Checker, type Printed, RECOVERY_MS } from './checker.ts'
+import { Checker, MENDING_MS, type Printed, RECOVERY_MS } from './checker.ts'
 import { Conditions } from './conditions.ts'
 import { Trend } from './trend.ts'
 
-const NOW = 100_000
+const NOW = 1_000_000
 const attempt = { node: 1, operation: 'get', startedAt: NOW }
 const failure = (code: string) => ({ code, message: '' })
 
@@ -14,7 +14,9 @@ function printed(changes: Partial<Printed> = {}): Printed {
     kind: 'file',
     content: 'right',
     printedAt: NOW,
+    endsAt: Infinity,
     publisher: 0,
+    damage: new Map(),
     pinnedOn: new Set(),
     fate: 'live',
     ...changes,
@@ -23,7 +25,7 @@ function printed(changes: Partial<Printed> = {}): Printed {
 
 function broken(play: (checker: Checker, conditions: Conditions) => void): string[] {
   const conditions = new Conditions(3)
-  const checker = new Checker(conditions)
+  const checker = new Checker(conditions, { now: () => NOW })
   play(checker, conditions)
   return checker.violations.map(({ promised }) => promised)
 }
@@ -57,6 +59,7 @@ test.for([
   ['failed', 'survival'],
   ['no-daemon', 'survival'],
   ['destroyed', 'names'],
+  ['ambiguous', 'names'],
 ])('no partition excuses a call that ends as %s', ([code, promised]) => {
   const violations = broken((checker, conditions) => {
     conditions.divide([0, 1, 0], 0)
@@ -73,14 +76,91 @@ test('a name is neither forgotten nor given other bytes', () => {
   expect(changes).toEqual(['names'])
 })
 
-test('a name may be printed twice only across a fault', () => {
-  const twice = (sides: number[]) =>
+test('one name never gives two contents, not even on two sides of a partition', () => {
+  const across = (second: (checker: Checker) => void) =>
     broken((checker, conditions) => {
-      conditions.divide(sides, 0)
-      checker.published(attempt, printed())
-      checker.published(attempt, printed({ digest: 'bb', publisher: 1 }))
+      conditions.divide([0, 1, 0], 0)
+      checker.published({ ...attempt, node: 0 }, printed())
+      second(checker)
     })
-  expect([twice([0, 0, 0]), twice([0, 1, 0])]).toEqual([['names'], []])
+  expect(across((checker) => checker.published(attempt, printed({ digest: 'bb', publisher: 1 })))).toEqual(['names'])
+  expect(across((checker) => checker.resolved(attempt, printed({ digest: 'bb' })))).toEqual(['names'])
+  expect(across((checker) => checker.resolved(attempt, printed()))).toEqual([])
+})
+
+test('a ttl excuses a destroyed name only once it has ended, and never what a tag points at', () => {
+  const ending = (endsAt: number) =>
+    broken((checker) => checker.failed(attempt, failure('destroyed'), printed({ endsAt })))
+  expect([ending(NOW + 1), ending(NOW)]).toEqual([['names'], []])
+  const tagged = (fate: Printed['fate'], outcome: string) =>
+    broken((checker) => {
+      checker.published(attempt, printed({ endsAt: 0, fate }))
+      checker.tagged('prod', printed(), outcome)
+    })
+  expect([tagged('live', 'live'), tagged('live', 'destroyed'), tagged('destroyed', 'destroyed')]).toEqual([
+    [],
+    ['tags'],
+    [],
+  ])
+})
+
+test("a follower's link must lead to a whole version, unless a user destroyed that", () => {
+  const leadsTo = (content: string, changes?: Partial<Printed>) =>
+    broken((checker, conditions) => {
+      conditions.down(1)
+      checker.followed(attempt, printed(changes), content)
+    })
+  expect(leadsTo('right')).toEqual([])
+  expect(leadsTo('ENOENT')).toEqual(['links'])
+  expect(leadsTo('ENOENT', { endsAt: 0 })).toEqual(['links'])
+  expect(leadsTo('ENOENT', { fate: 'doubtful' })).toEqual([])
+})
+
+test('damage and a missing store excuse a link only there, and only until it was mended or could have been', () => {
+  const LONG_AGO = NOW - MENDING_MS - 1
+  const after = (damage: [node: number, at: number][], play?: Parameters<typeof broken>[0]) =>
+    broken((checker, conditions) => {
+      play?.(checker, conditions)
+      const spoiled = printed({ damage: new Map(damage.map(([node, at]) => [node, { at, until: Infinity }])) })
+      checker.followed(attempt, spoiled, 'wrong')
+    })
+  expect(after([[1, NOW - 2]])).toEqual([])
+  expect(after([[2, NOW - 2]])).toEqual(['links'])
+  expect(
+    after([[1, NOW - 2]], (checker) => checker.followed({ ...attempt, startedAt: NOW - 1 }, printed(), 'right')),
+  ).toEqual(['links'])
+  expect(after([[1, LONG_AGO]])).toEqual(['links'])
+  expect(after([[1, LONG_AGO]], (_, conditions) => conditions.down(0))).toEqual([])
+  expect(after([], (_, conditions) => conditions.moveStore(1, 'away', NOW - 2))).toEqual([])
+  expect(after([], (_, conditions) => conditions.moveStore(1, 'away', LONG_AGO))).toEqual(['links'])
+})
+
+test('what a reader spoiled is never handed out again', () => {
+  const violations = broken((checker) => {
+    const broadcast = printed()
+    checker.damaged(1, broadcast)
+    checker.readInPlace(attempt, broadcast, 'with an added file')
+    checker.fetched(attempt, broadcast, 'changed')
+  })
+  expect(violations).toEqual(['bytes', 'bytes'])
+})
+
+test("a publisher's copy must outlast a missing store and an older database", () => {
+  const after = (fault: (checker: Checker, conditions: Conditions) => void) =>
+    broken((checker, conditions) => {
+      const broadcast = printed({ printedAt: 10 })
+      checker.published(attempt, broadcast)
+      fault(checker, conditions)
+      checker.failed(attempt, failure('unreachable'), broadcast)
+    })
+  const storeAwayFrom = (since: number) => (checker: Checker, conditions: Conditions) => {
+    conditions.moveStore(0, 'back', 30)
+    checker.lostStore(0, since)
+  }
+  expect(after((checker) => checker.lostRecords(0, 0))).toEqual(['fetches'])
+  expect(after(storeAwayFrom(20))).toEqual(['fetches'])
+  expect(after(storeAwayFrom(0))).toEqual([])
+  expect(after((_, conditions) => conditions.moveStore(0, 'away', 20))).toEqual([])
 })
 
 test('steady growth is a leak, and warming up is not', () => {

@@ -1,4 +1,6 @@
-import { readFile, writeFile } from 'node:fs/promises'
+import { appendFile, mkdir, open, readFile, rm, truncate, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { decodeValue } from '../../src/client/values/codec.ts'
 import { KIB, MIB } from '../../src/content/limits.ts'
 import type { Kind } from '../../src/content/manifest.ts'
 import { fingerprint, readTree, sample, type Tree, writeTree } from '../support/samples.ts'
@@ -32,6 +34,29 @@ export function summarizeValue(value: unknown): string {
 }
 
 export async function summarizePath(path: string, kind: Kind): Promise<string> {
+  if (kind === 'value') return summarizeValue(decodeValue(await readFile(path), 'v8'))
   if (kind === 'file') return fingerprint(await readFile(path))
   return fingerprint(JSON.stringify(Object.entries(await readTree(path)).sort(([a], [b]) => (a < b ? -1 : 1))))
+}
+
+/** What a careless root might do under the result of `path`. */
+export async function spoil(dice: Dice, path: string, kind: Kind): Promise<void> {
+  const file = kind === 'directory' ? join(path, 'weights') : path
+  const changes = [
+    async () => {
+      await using handle = await open(file, 'r+')
+      await handle.write('!', dice.below((await handle.stat()).size))
+    },
+    () => appendFile(file, 'more'),
+    () => truncate(file, 1),
+    () => rm(file),
+  ]
+  const additions = [
+    () => writeFile(join(path, 'notes.txt'), 'added'),
+    async () => {
+      await mkdir(join(path, 'empty/__pycache__'))
+      await writeFile(join(path, 'empty/__pycache__/model.pyc'), 'added')
+    },
+  ]
+  await dice.pick(kind === 'directory' && dice.oneIn(2) ? additions : changes)()
 }

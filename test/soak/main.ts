@@ -1,4 +1,5 @@
-// Real daemons work while they are killed, frozen and partitioned. The seed fixes the choices, but not their timing.
+// Real daemons work while they are killed, frozen and partitioned, and their disks are meddled with.
+// The seed fixes the choices, but not their timing.
 import { randomInt } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { mkdir, writeFile } from 'node:fs/promises'
@@ -14,6 +15,7 @@ import { Conditions } from './conditions.ts'
 import { PIECE_SIZE } from './contents.ts'
 import { Dice } from './dice.ts'
 import { Faults, LONG_LIVED } from './faults.ts'
+import { follow, FOLLOWERS, type Link } from './links.ts'
 import { pause } from './pause.ts'
 import { Tally } from './tally.ts'
 import { Trend } from './trend.ts'
@@ -39,11 +41,14 @@ using network = await Network.create()
 const conditions = new Conditions(NODES)
 const events: string[] = []
 const note = (event: string) => void events.push(`${new Date().toISOString()} ${event}\n`)
-const checker = new Checker(conditions, (violation) => {
-  note(violation)
-  if (checker.violations.length <= SHOWN_VIOLATIONS) console.log(violation)
+const checker = new Checker(conditions, {
+  note(violation) {
+    note(violation)
+    if (checker.violations.length <= SHOWN_VIOLATIONS) console.log(violation)
+  },
 })
-const [operations, failures, trend] = [new Tally(), new Tally(), new Trend()]
+const links: Link[] = []
+const [operations, divided, failures, trend] = [new Tally(), new Tally(), new Tally(), new Trend()]
 
 await using cluster = new TestCluster(await scratch(), SETTINGS)
 const { nodes } = cluster
@@ -57,13 +62,13 @@ const users = await startUsers()
 const ended = AbortSignal.timeout(durationMs)
 setMaxListeners(0, ended)
 const workers = users.map((user) => work(user, checker, new Dice(`${flags.seed}/${user.node}`), ended))
-await Promise.all([faults.run(ended), watch(), ...workers])
+await Promise.all([faults.run(ended), watch(), watchLinks(), ...workers])
 console.log('healed: checking everything on every node')
-await audit(users, checker)
+await audit(users, links, checker)
 await faults.revive()
 console.log('killing every daemon at once, and checking again')
 await faults.killAll()
-await audit(users, checker)
+await audit(users, links, checker)
 await faults.revive()
 for (const excess of trend.excesses(LONG_LIVED, durationMs)) checker.violated('bounds', excess)
 report()
@@ -71,11 +76,21 @@ if (flags.logs) await saveLogs(flags.logs)
 process.exitCode = checker.violations.length > 0 ? 1 : 0
 
 async function startUsers(): Promise<User[]> {
-  await network.startNodes(cluster, NODES)
+  await network.startNodes(cluster, NODES, (node, index) => {
+    if (FOLLOWERS.includes(index)) links.push(follow(node, index))
+  })
   const clients = await Promise.all(nodes.map((node) => node.client({ cacheSize: 1 })))
+  const deps = { checker, conditions, operations, divided, failures }
   return clients.map(
-    (client, node) => new User({ client, checker, operations, failures }, { node, dir: nodes[node].dir }),
+    (client, node) => new User({ ...deps, client }, { node, dir: nodes[node].dir, socket: nodes[node].socket }),
   )
+}
+
+async function watchLinks(): Promise<void> {
+  while (!ended.aborted) {
+    for (const link of links) await link.check(checker)
+    await pause(500, ended)
+  }
 }
 
 async function watch(): Promise<void> {
@@ -98,9 +113,11 @@ function report(): void {
   const violations = new Tally()
   for (const { promised } of checker.violations) violations.add(promised)
   console.log(`operations: ${operations}`)
+  console.log(`done during a partition: ${divided}`)
   console.log(`failed calls: ${failures}`)
   console.log(`fetches that had to succeed: ${checker.owedFetches}`)
-  console.log(`names printed: ${checker.printed.size}, of which on both sides of a fault: ${checker.sharedNames.size}`)
+  console.log(`names printed: ${checker.printed.size}`)
+  console.log(`links read whole: ${checker.wholeLinks}`)
   console.log(`faults: ${faults.tally}`)
   console.log(trend.lines(LONG_LIVED).join('\n'))
   console.log(`violations: ${violations}`)

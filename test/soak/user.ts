@@ -1,11 +1,18 @@
 import { mkdtemp, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import { json } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { errorOf } from '../../src/api/failure.ts'
+import type { Failure } from '../../src/api/types.ts'
 import type { Cluster } from '../../src/client/cluster.ts'
 import { BcastdError, messageOf } from '../../src/content/errors.ts'
 import type { Kind } from '../../src/content/manifest.ts'
 import { Scope } from '../../src/content/scope.ts'
+import { open } from '../daemon/support.ts'
+import { fingerprint } from '../support/samples.ts'
 import type { Attempt, Checker, Printed } from './checker.ts'
-import { makeFileOrDirectory, makeValue, summarizePath, summarizeValue } from './contents.ts'
+import type { Conditions } from './conditions.ts'
+import { makeFileOrDirectory, makeValue, spoil, summarizePath, summarizeValue } from './contents.ts'
 import type { Dice } from './dice.ts'
 import type { Tally } from './tally.ts'
 
@@ -15,7 +22,10 @@ const HUNG_AFTER_MS = 90_000
 interface Dependencies {
   client: Cluster
   checker: Checker
+  conditions: Conditions
   operations: Tally
+  /** The calls that began and succeeded during a partition. */
+  divided: Tally
   failures: Tally
 }
 
@@ -25,21 +35,24 @@ export class User {
   readonly client: Cluster
   readonly #deps: Dependencies
   readonly #dir: string
+  readonly socket: string
   #published = 0
 
-  constructor(deps: Dependencies, { node, dir }: { node: number; dir: string }) {
+  constructor(deps: Dependencies, { node, dir, socket }: { node: number; dir: string; socket: string }) {
     this.#deps = deps
     this.client = deps.client
     this.node = node
     this.#dir = dir
+    this.socket = socket
   }
 
-  publish(kind: Kind, dice: Dice, settings: { replicas?: number; tag?: string }): Promise<void> {
+  publish(kind: Kind, dice: Dice, settings: { replicas?: number; tag?: string; ttl?: number }): Promise<void> {
     const unique = `${this.node}/${this.#published++}`
-    return this.attempt(`publish ${kind}`, async (signal, attempt) => {
+    return this.attempt(settings.ttl ? 'publish with a ttl' : `publish ${kind}`, async (signal, attempt) => {
       const { name, digest, ref, content } = await this.#publish(kind, dice, unique, { ...settings, signal })
       const facts = { name, digest: digest!, ref, kind, content, publisher: this.node, printedAt: performance.now() }
-      this.#deps.checker.published(attempt, { ...facts, pinnedOn: new Set(), fate: 'live' })
+      const endsAt = attempt.startedAt + (settings.ttl ?? Infinity)
+      this.#deps.checker.published(attempt, { ...facts, endsAt, pinnedOn: new Set(), damage: new Map(), fate: 'live' })
     })
   }
 
@@ -56,11 +69,11 @@ export class User {
   }
 
   get(broadcast: Printed): Promise<void> {
-    const { ref, kind } = broadcast
+    const { name, kind } = broadcast
     const read = async (signal: AbortSignal) => {
-      if (kind === 'value') return summarizeValue(await this.client.open(ref).value({ signal }))
+      if (kind === 'value') return summarizeValue(await this.client.open(name).value({ signal }))
       return this.#inScratch(async (output) =>
-        summarizePath((await this.client.get(ref, { output, signal })).path, kind),
+        summarizePath((await this.client.get(name, { output, signal })).path, kind),
       )
     }
     return this.attempt(
@@ -70,17 +83,45 @@ export class User {
     )
   }
 
-  path(broadcast: Printed): Promise<void> {
+  /** With `careless`, it then changes or adds files there. */
+  path(broadcast: Printed, careless?: Dice): Promise<void> {
+    const { checker } = this.#deps
     const pin = async (signal: AbortSignal, attempt: Attempt) => {
       const { path } = await this.client.path(broadcast.ref, { signal })
-      if (broadcast.kind !== 'value') {
-        const content = await summarizePath(path, broadcast.kind).catch(messageOf)
-        // A destroy takes the store's files away from under their readers.
-        if (broadcast.fate === 'live') this.#deps.checker.fetched(attempt, broadcast, content)
-      }
-      broadcast.pinnedOn.add(this.node)
+      checker.readInPlace(attempt, broadcast, await summarizePath(path, broadcast.kind).catch(messageOf))
+      if (!careless) return
+      checker.damaged(this.node, broadcast)
+      // A destroy may have taken the files.
+      await spoil(careless, path, broadcast.kind).catch(() => {})
+      // Again, since the files may have been seen whole in between.
+      checker.damaged(this.node, broadcast)
     }
-    return this.attempt('path', pin, broadcast)
+    return this.attempt(careless ? 'path and spoil' : 'path', pin, broadcast)
+  }
+
+  /** Reads a file through the library or over HTTP, and stalls for a while after its first bytes. */
+  readSlowly(broadcast: Printed, dice: Dice): Promise<void> {
+    const [overHttp, stallMs] = [dice.oneIn(2), dice.pick([200, 1500, 5000])]
+    const read = async (signal: AbortSignal, attempt: Attempt) => {
+      const chunks: Buffer[] = []
+      const { name } = broadcast
+      for await (const chunk of overHttp ? this.#content(name, signal) : this.client.read(name, { signal })) {
+        if (chunks.push(Buffer.from(chunk)) === 1) await sleep(stallMs)
+      }
+      this.#deps.checker.fetched(attempt, broadcast, fingerprint(Buffer.concat(chunks)))
+    }
+    return this.attempt('slow read', read, broadcast)
+  }
+
+  async *#content(name: string, signal: AbortSignal): AsyncIterable<Uint8Array> {
+    try {
+      const response = await open({ socketPath: this.socket, path: `/v1/broadcasts/${name}/content`, signal })
+      if (response.statusCode !== 200) throw errorOf((await json(response)) as Failure)
+      yield* response
+    } catch (error) {
+      // A body that is cut short gives no reason.
+      throw error instanceof BcastdError ? error : new BcastdError('unreachable', messageOf(error))
+    }
   }
 
   lookUp({ name }: Printed): Promise<void> {
@@ -101,6 +142,7 @@ export class User {
         if (error.code !== 'destroyed') throw error
       })
       broadcast.fate = 'destroyed'
+      broadcast.destroyedBy = { node: this.node, at: performance.now() }
     })
   }
 
@@ -109,12 +151,14 @@ export class User {
     work: (signal: AbortSignal, attempt: Attempt) => Promise<unknown>,
     wanted?: Printed,
   ) {
-    const { checker, operations, failures } = this.#deps
+    const { checker, conditions, operations, divided, failures } = this.#deps
     const attempt = { node: this.node, operation, startedAt: performance.now() }
     using deadline = new Scope([], HUNG_AFTER_MS)
     operations.add(operation)
     try {
+      const wasDivided = conditions.isDivided
       await work(deadline.signal, attempt)
+      if (wasDivided && conditions.isDivided) divided.add(operation)
     } catch (error) {
       const code = deadline.signal.aborted ? 'hung' : error instanceof BcastdError ? error.code : 'thrown'
       failures.add(code)

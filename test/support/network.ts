@@ -34,7 +34,11 @@ export class Network {
   }
 
   /** Fills an empty cluster with running nodes, all on one side. The first is the founder. */
-  async startNodes(cluster: TestCluster, count: number): Promise<TestNode[]> {
+  async startNodes(
+    cluster: TestCluster,
+    count: number,
+    setUp?: (node: TestNode, index: number) => void,
+  ): Promise<TestNode[]> {
     const bootstrap: string[] = []
     for (let index = 0; index < count; index++) {
       const host = await openNamespace()
@@ -48,6 +52,7 @@ export class Network {
       // when the shell that launched it ends.
       node.wrapper = ['setsid', ...enter(host)]
       node.env.BCASTD_LISTEN = `/ip4/${address}/tcp/4770`
+      setUp?.(node, index)
       if (index === 0) bootstrap.push(node.env.BCASTD_LISTEN)
     }
     await Promise.all(cluster.nodes.map((node) => node.start()))
