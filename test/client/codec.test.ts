@@ -41,6 +41,35 @@ test.each(['v8', 'json'])('%s refuses a function and a socket', (encoding) => {
   }
 })
 
+const nest = (depth: number, wrap: (inner: unknown) => unknown): unknown =>
+  Array.from({ length: depth }).reduce(wrap, 'core')
+
+test.each<[string, (inner: unknown) => unknown]>([
+  ['objects', (inner) => ({ inner })],
+  ['arrays', (inner) => [inner]],
+  ['arrays with properties', (inner) => Object.assign([], { inner })],
+  ['maps', (inner) => new Map([[inner, 1]])],
+  ['causes', (cause) => new Error('failed', { cause })],
+])('nested %s are read back, or refused before a reader could run out of stack', (_, wrap) => {
+  expect(roundTrip(nest(1200, wrap))).toBeTypeOf('object')
+  expect(() => encodeValue(nest(2000, wrap), 'v8')).toThrow(/nested more than 1200 deep/)
+})
+
+test('depth is counted as the serializer meets it', () => {
+  const chain: object[] = [{}]
+  while (chain.length < 2000) chain.push({ previous: chain.at(-1) })
+  expect(roundTrip(chain)).toHaveLength(2000)
+  expect(() => encodeValue(chain.toReversed(), 'v8')).toThrow(/nested/)
+})
+
+test('what V8 would write but cannot read is refused', () => {
+  const module = new WebAssembly.Module(Buffer.from('\0asm\x01\0\0\0'))
+  expect(() => encodeValue({ module }, 'v8')).toThrow(/WebAssembly.Module/)
+  // Memory that is never touched costs nothing.
+  expect(() => encodeValue(new Float64Array(2 ** 29), 'v8')).toThrow(/4 GiB or more/)
+  expect(() => encodeValue([new ArrayBuffer(2 ** 31), new Uint8Array(2 ** 31)], 'v8')).toThrow(/4 GiB or more/)
+})
+
 test('JSON refuses what it would lose', () => {
   expect(roundTrip({ a: [1, 'é', null] }, 'json')).toEqual({ a: [1, 'é', null] })
   for (const value of [new Map(), { a: new Set() }, Float32Array.of(1), 1n, undefined]) {

@@ -28,3 +28,18 @@ test.skipIf(!OTHER_NODE)('values cross between two versions of Node, both ways',
     expect(await runOn(reader, there, check)).toBe('equal')
   }
 })
+
+// Node 20 has no buffer this large. `Buffer.copy` cuts its offset to 32 bits on 24.11.1, among others.
+test.skipIf(!OTHER_NODE)('bytes past 4 GiB arrive in their place', async () => {
+  await using cluster = await startCluster(1)
+  const marks = await runOn(
+    OTHER_NODE!,
+    cluster.nodes[0],
+    `const sent = Buffer.alloc(2 ** 32 + 2 ** 20)
+    const places = [0, 2 ** 31, 2 ** 32, sent.length - 1]
+    places.forEach((place, index) => (sent[place] = index + 1))
+    const bytes = await cluster.open((await cluster.publish(sent)).name).bytes()
+    console.log(places.map((place) => bytes[place]).join())`,
+  )
+  expect(marks).toBe('1,2,3,4')
+})

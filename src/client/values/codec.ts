@@ -1,3 +1,4 @@
+import { constants } from 'node:buffer'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { deserialize, serialize } from './structured.ts'
 
@@ -6,7 +7,7 @@ export function encodeValue(value: unknown, encoding: string): Uint8Array {
     throw new BcastdError('usage', `${JSON.stringify(encoding)} is not an encoding: use v8 or json`)
   }
   try {
-    return encoding === 'v8' ? serialize(value) : Buffer.from(JSON.stringify(value, refuseLosses))
+    return encoding === 'v8' ? serialize(value) : encodeJson(value)
   } catch (cause) {
     if (cause instanceof BcastdError) throw cause
     const reason = messageOf(cause)
@@ -24,6 +25,13 @@ export function decodeValue(bytes: Uint8Array, encoding: string): unknown {
     throw new BcastdError('invalid', message, { cause })
   }
   throw new BcastdError('invalid', `this value has the unknown encoding ${JSON.stringify(encoding)}: use bytes()`)
+}
+
+/** Node decodes only as many bytes as a string may have characters, and one character can take three. */
+function encodeJson(value: unknown): Buffer {
+  const bytes = Buffer.from(JSON.stringify(value, refuseLosses))
+  if (bytes.length <= constants.MAX_STRING_LENGTH) return bytes
+  throw new RangeError('it takes 512 MiB or more, so it must go as v8 or in parts')
 }
 
 const notData = (cause?: unknown): BcastdError =>

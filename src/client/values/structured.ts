@@ -1,6 +1,10 @@
 // V8's structured clone format, kept readable between Node versions.
-import { types } from 'node:util'
 import { DefaultSerializer, Deserializer } from 'node:v8'
+import { GIB } from '../../content/limits.ts'
+import { surveyValue } from './survey.ts'
+
+/** Node's reader keeps its position, and the length of a typed array, in 32 bits. */
+const MAX_SIZE = 4 * GIB - 1
 
 /** By the number that Node writes for each. */
 const VIEW_TYPES = [
@@ -27,15 +31,20 @@ type Cause = [error: Error, cause: unknown]
  * of the value, and follow it as a second value.
  */
 export function serialize(value: unknown): Buffer {
+  const { errorsWithCause, binaryBytes } = surveyValue(value)
+  checkSize(binaryBytes)
   const bytes = write(value)
-  if (errorsWithCause(value).size === 0) return bytes
+  if (errorsWithCause.size === 0) return bytes
   const copy = new Reader(bytes).begin()
-  const causes = [...errorsWithCause(copy)].map((error): Cause => [error, error.cause])
+  const causes = [...surveyValue(copy).errorsWithCause].map((error): Cause => [error, error.cause])
   for (const [error] of causes) delete error.cause
+  // Without the causes, objects are reached by other ways, which may be deeper.
+  surveyValue(copy, causes)
   return write(copy, causes)
 }
 
 export function deserialize(bytes: Uint8Array): unknown {
+  checkSize(bytes.length)
   const reader = new Reader(bytes)
   const value = reader.begin()
   for (const [error, cause] of reader.causes()) {
@@ -48,7 +57,13 @@ function write(...values: unknown[]): Buffer {
   const serializer = new DefaultSerializer()
   serializer.writeHeader()
   for (const value of values) serializer.writeValue(value)
-  return serializer.releaseBuffer()
+  const bytes = serializer.releaseBuffer()
+  checkSize(bytes.length)
+  return bytes
+}
+
+function checkSize(size: number): void {
+  if (size > MAX_SIZE) throw new RangeError('it takes 4 GiB or more, so it must go as plain bytes or in parts')
 }
 
 class Reader extends Deserializer {
@@ -78,36 +93,4 @@ class Reader extends Deserializer {
     if (!View) throw new Error(`it has no ${type}`)
     return new View(buffer)
   }
-}
-
-function errorsWithCause(root: unknown): Set<Error> {
-  const errors = new Set<Error>()
-  const seen = new Set<object>()
-  const ahead: object[] = []
-  const visit = (child: unknown) => {
-    if (typeof child === 'object' && child !== null) ahead.push(child)
-  }
-  visit(root)
-  for (let parent = ahead.pop(); parent; parent = ahead.pop()) {
-    if (seen.has(parent)) continue
-    const before = ahead.length
-    if (parent.constructor === Object) {
-      // The rows of a table, visited without an array for each.
-      for (const key in parent) visit((parent as Record<string, unknown>)[key])
-    } else if (types.isNativeError(parent)) {
-      if (Object.hasOwn(parent, 'cause')) errors.add(parent)
-      visit(parent.cause)
-    } else if (parent instanceof Map || parent instanceof Set) {
-      // Several times faster than an iterator.
-      parent.forEach((child: unknown, key: unknown) => {
-        visit(child)
-        if (key !== child) visit(key)
-      })
-    } else if (!ArrayBuffer.isView(parent)) {
-      for (const child of Object.values(parent)) visit(child)
-    }
-    // An object with none below it is on no cycle, and a table has millions of those.
-    if (ahead.length > before) seen.add(parent)
-  }
-  return errors
 }

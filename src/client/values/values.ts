@@ -80,7 +80,11 @@ export class Values {
 async function fill(bytes: Buffer, response: IncomingMessage): Promise<boolean> {
   let filled = 0
   try {
-    for await (const chunk of response) filled += (chunk as Buffer).copy(bytes, filled)
+    for await (const chunk of response as AsyncIterable<Buffer>) {
+      // Not `copy`, which on some releases of Node 22 and 24 cuts its offset to 32 bits.
+      bytes.set(chunk, filled)
+      filled += chunk.length
+    }
   } catch (error) {
     if (errnoOf(error) !== 'ECONNRESET') throw error
   }
