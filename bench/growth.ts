@@ -1,9 +1,9 @@
 // What a node's start, a newcomer's joining and their memory cost at a usual size, and at ten times that.
-import { linkSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { BLOCK_SIZE, MIB } from '../src/content/limits.ts'
 import { facts, seed, signed } from '../test/catalog/support.ts'
 import { startCluster } from '../test/support/cluster.ts'
+import { writeManyFiles } from '../test/support/many-files.ts'
 import type { TestNode } from '../test/support/node.ts'
 import { sample } from '../test/support/samples.ts'
 import { usageOf } from '../test/support/usage.ts'
@@ -31,12 +31,7 @@ async function measure(what: string, usual: number, fill: (node: TestNode, count
 
 export const growthOfFiles = () =>
   measure('files', 20_000, async (node, count) => {
-    for (let folder = 0; folder < count / 1000; folder++) {
-      const pathOf = (file: number) => join(node.dir, `${folder}/file-${file}.json`)
-      mkdirSync(join(node.dir, `${folder}`))
-      writeFileSync(pathOf(0), sample(100, folder))
-      for (let file = 1; file < 1000; file++) linkSync(pathOf(0), pathOf(file))
-    }
+    writeManyFiles(node.dir, count)
     return (await node.json('publish', node.dir)).name
   })
 

@@ -1,6 +1,6 @@
 import { blocksIn, pieceIdOf, fromHex } from './hash.ts'
 import { BLOCK_SIZE, HASH_SIZE } from './limits.ts'
-import { type Entry, type FileEntry, isFile } from './manifest.ts'
+import { type Entry, type FileEntry, isFile, sizeOf } from './manifest.ts'
 import { bisect, type Range, RangeSet } from './range-set.ts'
 
 export interface PlacedFile {
@@ -19,14 +19,19 @@ export interface Extent {
   length: number
 }
 
-export function countPieces(files: FileEntry[], pieceSize: number): number {
+export function countPieces(entries: Entry[], pieceSize: number): number {
   let pieces = 0
   let packed = 0
-  for (const { size } of files) {
+  for (const entry of entries) {
+    const size = sizeOf(entry)
     if (size < pieceSize) packed += size
     else pieces += Math.ceil(size / pieceSize)
   }
   return pieces + Math.ceil(packed / pieceSize)
+}
+
+function* filesOfSize(entries: Entry[], atLeast: number, below: number): Generator<FileEntry> {
+  for (const entry of entries) if (isFile(entry) && entry.size >= atLeast && entry.size < below) yield entry
 }
 
 /**
@@ -44,11 +49,8 @@ export class Layout {
 
   constructor({ entries, pieceSize }: { entries: Entry[]; pieceSize: number }) {
     this.#entries = entries
-    const small = entries.filter(
-      (entry): entry is FileEntry => isFile(entry) && entry.size > 0 && entry.size < pieceSize,
-    )
-    const large = entries.filter((entry): entry is FileEntry => isFile(entry) && entry.size >= pieceSize)
-    for (const group of [small, ...large.map((file) => [file])]) {
+    const large = [...filesOfSize(entries, pieceSize, Infinity)]
+    for (const group of [filesOfSize(entries, 1, pieceSize), ...large.map((file) => [file])]) {
       let size = 0
       for (const entry of group) {
         this.files.push({ entry, address: this.blockCount * BLOCK_SIZE + size })
@@ -126,15 +128,21 @@ export class Layout {
     return [Math.floor((address + start) / BLOCK_SIZE), blocksIn(address + end)]
   }
 
+  /** The places in `files` of those that have bytes in blocks `start` up to `end`. */
+  filesOfBlocks(start: number, end: number): Range {
+    const { files } = this
+    return [
+      bisect(files.length, (index) => files[index]!.address + files[index]!.entry.size > start * BLOCK_SIZE),
+      bisect(files.length, (index) => files[index]!.address >= end * BLOCK_SIZE),
+    ]
+  }
+
   /** The parts of files that make up blocks `start` up to `end`, in order. */
   *extents(start: number, end: number): Generator<Extent> {
     const from = start * BLOCK_SIZE
     const to = end * BLOCK_SIZE
-    const first = bisect(
-      this.files.length,
-      (index) => this.files[index]!.address + this.files[index]!.entry.size > from,
-    )
-    for (let index = first; index < this.files.length && this.files[index]!.address < to; index++) {
+    const [first, last] = this.filesOfBlocks(start, end)
+    for (let index = first; index < last; index++) {
       const { entry, address } = this.files[index]!
       const begin = Math.max(from, address)
       yield {

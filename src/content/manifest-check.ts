@@ -1,7 +1,7 @@
 import { BcastdError } from './errors.ts'
 import { countPieces } from './layout.ts'
 import { BLOCK_SIZE, HASH_SIZE, MAX_BROADCAST_SIZE, MAX_ENTRIES, MAX_PATH_BYTES, MAX_PIECE_SIZE } from './limits.ts'
-import { type Entry, isFile, type Manifest } from './manifest.ts'
+import { type Entry, type Manifest, sizeOf } from './manifest.ts'
 import { isPlainName, parentOf, type RawPath, rawToText } from './raw-path.ts'
 
 /** As many links as Linux follows in one path. */
@@ -14,12 +14,11 @@ export function checkManifest({ kind, name, pieceSize, entries, pieceIds }: Mani
   const [root] = entries
   if (root?.path !== '' || root.type !== (kind === 'directory' ? 'directory' : 'file')) reject('it has no root')
 
-  const files = entries.filter(isFile)
-  checkLimits({ entries: entries.length - 1, size: files.reduce((sum, file) => sum + file.size, 0) })
+  checkLimits({ entries: entries.length - 1, size: entries.reduce((sum, entry) => sum + sizeOf(entry), 0) })
   checkPaths(entries)
   const [escaping] = escapingLinks(entries)
   if (escaping !== undefined) reject(`the link ${quote(escaping)} leads out of the tree`)
-  if (pieceIds.length !== countPieces(files, pieceSize) * HASH_SIZE) reject('its pieces do not match its files')
+  if (pieceIds.length !== countPieces(entries, pieceSize) * HASH_SIZE) reject('its pieces do not match its files')
 }
 
 const isPieceSize = (size: number): boolean => size > 0 && size <= MAX_PIECE_SIZE && size % BLOCK_SIZE === 0
@@ -36,7 +35,7 @@ export function checkLimits({ entries, size }: { entries: number; size: number }
 
 /** The links that are absolute, loop, or climb above the root at any step, also by way of other links. */
 export function escapingLinks(entries: Entry[]): RawPath[] {
-  const targets = new Map(entries.flatMap((entry) => (entry.type === 'link' ? [[entry.path, entry.target]] : [])))
+  const targets = new Map(entries.filter((entry) => entry.type === 'link').map(({ path, target }) => [path, target]))
   return [...targets.keys()].filter((link) => !staysInside(link, targets))
 }
 

@@ -8,21 +8,26 @@ import { rawFromBytes, rawToBytes } from './raw-path.ts'
 
 const VERSION = 1
 const ENTRIES_FIELD = 6
+const ENTRIES_PER_PART = 256
 const NOTHING = new Uint8Array()
 
 export function encodeManifest(manifest: Manifest): Uint8Array {
   checkManifest(manifest)
-  const bytes = WireManifest.encode({
-    ...manifest,
-    version: VERSION,
-    name: rawToBytes(manifest.name),
-    entries: manifest.entries.map(entryToWire),
-  })
+  const bytes = Buffer.concat([...encodeInParts(manifest)])
   if (bytes.length > MAX_MANIFEST_SIZE) {
     const limit = `${MAX_MANIFEST_SIZE / MIB} MiB`
     throw new BcastdError('refused', `the paths and piece ids need more than a manifest's ${limit}: publish in parts`)
   }
   return bytes
+}
+
+/** Messages that follow each other read as one. Encoding all entries at once would take many times the result's memory. */
+function* encodeInParts({ kind, name, encoding, pieceSize, entries, pieceIds }: Manifest): Generator<Uint8Array> {
+  yield WireManifest.encode({ version: VERSION, kind, name: rawToBytes(name), encoding, pieceSize })
+  for (let start = 0; start < entries.length; start += ENTRIES_PER_PART) {
+    yield WireManifest.encode({ entries: entries.slice(start, start + ENTRIES_PER_PART).map(entryToWire) })
+  }
+  yield WireManifest.encode({ pieceIds })
 }
 
 /** Returns only manifests that are safe to write out, whoever made the bytes. */

@@ -29,3 +29,5 @@ export interface Manifest {
 export const byPath = (a: Entry, b: Entry): number => (a.path < b.path ? -1 : Number(a.path > b.path))
 
 export const isFile = (entry: Entry): entry is FileEntry => entry.type === 'file'
+
+export const sizeOf = (entry: Entry): number => (isFile(entry) ? entry.size : 0)

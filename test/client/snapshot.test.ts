@@ -55,6 +55,21 @@ describe('copying', () => {
     expect(modes).toEqual([0o444, 0o444, 0o755, 0o555, 0o444])
   })
 
+  test('thousands of tiny files are hashed as the one run of bytes that they make', async () => {
+    await using dir = await scratch()
+    const bytes = sample(4100 * 50)
+    const names = Array.from({ length: 4100 }, (_, index) => String(index).padStart(4, '0'))
+    fs.mkdirSync(dir.join('tree'))
+    names.forEach((name, index) =>
+      fs.writeFileSync(dir.join('tree', name), bytes.subarray(index * 50, (index + 1) * 50)),
+    )
+
+    const { root, hashes } = await snapshot(dir, 'tree')
+
+    expect(hashes).toEqual(hashBlocks(bytes))
+    expect(fingerprint(Buffer.concat(names.map((name) => fs.readFileSync(`${root}/${name}`))))).toBe(fingerprint(bytes))
+  })
+
   const changes = {
     'appended to': (path: string) => fs.appendFileSync(path, 'more'),
     truncated: (path: string) => fs.truncateSync(path, 10),

@@ -1,21 +1,15 @@
 import { execFileSync } from 'node:child_process'
-import { linkSync, mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { MAX_ENTRIES } from '../../src/content/limits.ts'
 import { startCluster } from '../support/cluster.ts'
+import { writeManyFiles } from '../support/many-files.ts'
 
 test('a tree of more than 1,000,000 files is refused before anything is stored', async ({ annotate }) => {
   await using cluster = await startCluster(1)
   const [node] = cluster.nodes
   const tree = join(node.dir, 'tree')
-  // Hard links are far quicker to make than files.
-  for (let folder = 0; folder < MAX_ENTRIES / 1000; folder++) {
-    const first = join(tree, `${folder}/0`)
-    mkdirSync(join(first, '..'), { recursive: true })
-    writeFileSync(first, 'x')
-    for (let file = 1; file < 1000; file++) linkSync(first, join(tree, `${folder}/${file}`))
-  }
+  writeManyFiles(tree, MAX_ENTRIES)
   const started = performance.now()
   const outcome = await node.run('publish', tree)
   await annotate(`refused in ${Math.round(performance.now() - started)} ms`)
@@ -24,4 +18,17 @@ test('a tree of more than 1,000,000 files is refused before anything is stored',
 
   expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining('at most 1,000,000 files') })
   expect((await node.status()).storeBytes).toBe(0)
+})
+
+// Node takes half of a container's memory for its heap. This is a fifth of that heap at 1 GiB, for a fifth of the files.
+test('a large tree is published within the heap that a small container gives', async () => {
+  await using cluster = await startCluster(1, { env: { NODE_OPTIONS: '--max-old-space-size=102' } })
+  const [node] = cluster.nodes
+  writeManyFiles(node.dir, MAX_ENTRIES / 5)
+
+  const outcome = await node.run('publish', '.')
+  await node.stop()
+  execFileSync('rm', ['-r', node.dir, node.home])
+
+  expect(outcome).toMatchObject({ code: 0, stdout: 'broadcast_0\n' })
 })

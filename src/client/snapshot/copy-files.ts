@@ -10,6 +10,8 @@ const THREADED_SIZE = 64 * MIB
 const THREADED_FILES = 4000
 /** More would only wait for the disk. */
 const MAX_THREADS = 4
+/** A thread is sent its own copy of a run's entries, and a run of tiny files could have a million. */
+const RUN_FILES = 1000
 
 interface Options {
   signal?: AbortSignal
@@ -50,11 +52,17 @@ export async function copyFiles(
 }
 
 function* runsOf(layout: Layout): Generator<Run> {
-  for (const piece of layout.splitByPiece(layout.allBlocks)) {
-    for (let firstBlock = piece.start; firstBlock < piece.end; firstBlock += RUN_BLOCKS) {
-      const end = Math.min(piece.end, firstBlock + RUN_BLOCKS)
-      const parts = [...layout.extents(firstBlock, end)] as Run['parts']
-      yield { firstBlock, size: layout.sizeOfBlocks([[firstBlock, end]]), parts }
-    }
+  for (const [start, end] of layout.runs(layout.allBlocks, RUN_BLOCKS)) yield* splitIfCrowded(layout, start, end)
+}
+
+function* splitIfCrowded(layout: Layout, start: number, end: number): Generator<Run> {
+  const [first, last] = layout.filesOfBlocks(start, end)
+  if (last - first > RUN_FILES && end - start > 1) {
+    const middle = Math.floor((start + end) / 2)
+    yield* splitIfCrowded(layout, start, middle)
+    yield* splitIfCrowded(layout, middle, end)
+  } else {
+    const parts = [...layout.extents(start, end)] as Run['parts']
+    yield { firstBlock: start, size: layout.sizeOfBlocks([[start, end]]), parts }
   }
 }

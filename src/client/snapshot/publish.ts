@@ -15,6 +15,8 @@ import { openStream } from './streams.ts'
 import { walk } from './walk.ts'
 
 type Bytes = Uint8Array | AsyncIterable<Uint8Array>
+/** Disposing of it discards it, unless it has been published. */
+type Draft = DraftOpened & AsyncDisposable
 
 export async function publish(
   connection: Connection,
@@ -63,32 +65,41 @@ async function* counted(source: AsyncIterable<Uint8Array>, onProgress: PublishOp
 
 /** The daemon never sees the path: this process reads it, with its own rights, into a folder that the daemon lends. */
 async function publishPath(connection: Connection, path: string, options: PublishOptions): Promise<Resolved> {
+  const json = settingsOf(options)
+  await using draft = await snapshot(connection, path, options)
+  return await connection.json({ method: 'POST', path: ['drafts', draft.id], json, signal: options.signal })
+}
+
+/** Returns a filled draft. The list of files ends with this call, before a node in this process builds its own. */
+async function snapshot(connection: Connection, path: string, options: PublishOptions): Promise<Draft> {
   const { signal, onProgress } = options
-  const settings = settingsOf(options)
   const expected = expectedOf(options)
   const status = await connection.json<Status>({ path: ['status'], query: { fingerprints: true }, signal })
   const source = await walk(path, new PrivatePaths(status), options)
   checkExpected(source, path, expected)
 
-  const drafts = connection.events<DraftOpened>({
-    method: 'POST',
-    path: ['drafts'],
-    json: { ...settings, size: source.size, footprint: footprintOf(source.entries) } satisfies DraftRequest,
-    signal,
-  })
+  const request = { ...settingsOf(options), size: source.size, footprint: footprintOf(source.entries) }
+  const draft = await openDraft(connection, request, signal)
   try {
-    const { value: draft } = await drafts.next()
-    if (!draft) throw daemonLost()
-    try {
-      await fillDraft(source, draft, { signal, onProgress, sha256: expected.sha256 })
-    } catch (error) {
-      // A daemon that stops takes its drafts away, which would otherwise look like a fault of the disk.
-      await connection.json({ path: ['status'], signal })
-      throw error
-    }
-    return await connection.json({ method: 'POST', path: ['drafts', draft.id], json: settings, signal })
-  } finally {
-    await drafts.return()
+    await fillDraft(source, draft, { signal, onProgress, sha256: expected.sha256 })
+    return draft
+  } catch (error) {
+    await draft[Symbol.asyncDispose]()
+    // A daemon that stops takes its drafts away, which would otherwise look like a fault of the disk.
+    await connection.json({ path: ['status'], signal })
+    throw error
+  }
+}
+
+async function openDraft(connection: Connection, json: DraftRequest, signal?: AbortSignal): Promise<Draft> {
+  const lines = connection.events<DraftOpened>({ method: 'POST', path: ['drafts'], json, signal })
+  const { value: opened } = await lines.next()
+  if (!opened) throw daemonLost()
+  return {
+    ...opened,
+    async [Symbol.asyncDispose]() {
+      await lines.return()
+    },
   }
 }
 

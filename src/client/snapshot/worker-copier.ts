@@ -3,6 +3,9 @@ import { Worker } from 'node:worker_threads'
 import { BcastdError, type ErrorCode } from '../../content/errors.ts'
 import type { Destination, Run } from './copy-run.ts'
 
+/** Left alone, each thread lets tens of MiB of garbage gather, and a copier keeps nothing. */
+const LIMITS = { maxYoungGenerationSizeMb: 6 }
+
 /** An error loses its class and its fields between threads, so it travels as these. */
 interface Thrown {
   explained: boolean
@@ -21,7 +24,7 @@ export class WorkerCopier {
   constructor(destination: Destination) {
     const entry = createRequire(import.meta.url).resolve('#snapshot-worker')
     // The program's own flags, such as --input-type, are not meant for this entry.
-    this.#worker = new Worker(entry, { workerData: destination, execArgv: [] })
+    this.#worker = new Worker(entry, { workerData: destination, execArgv: [], resourceLimits: LIMITS })
     this.#worker.on('message', (reply: Reply) => {
       const waiter = this.#waiting.shift()
       if ('hashes' in reply) waiter?.resolve(reply.hashes)
