@@ -1,19 +1,22 @@
 import type { Command } from 'commander'
 import type { Cluster } from '../client/cluster.ts'
 import { connect } from '../client/connect.ts'
+import type { Interrupts } from './interrupts.ts'
 import type { Output } from './output.ts'
 
 /** What every command is given. */
 export class Context {
   readonly output: Output
+  readonly interrupts: Interrupts
   readonly signal: AbortSignal
   readonly program: Command
   #cluster?: Cluster
 
-  constructor({ program, output, signal }: { program: Command; output: Output; signal: AbortSignal }) {
+  constructor({ program, output, interrupts }: { program: Command; output: Output; interrupts: Interrupts }) {
     this.program = program
     this.output = output
-    this.signal = signal
+    this.interrupts = interrupts
+    this.signal = interrupts.signal
   }
 
   /** The flags that say where settings come from. */
@@ -35,8 +38,9 @@ export class Context {
   async connect({ bootstrap, wait }: { bootstrap?: string[]; wait?: number } = {}): Promise<Cluster> {
     if (bootstrap) {
       const { joinTemporarily } = await import('./temporary-node.ts')
-      this.#cluster = await joinTemporarily({ ...this.place, bootstrap }, { wait, signal: this.signal })
+      this.#cluster = await joinTemporarily({ ...this.place, bootstrap }, { wait, interrupts: this.interrupts })
     } else {
+      this.interrupts.catchSignals()
       this.#cluster = await connect({ home: this.place.home })
     }
     return this.#cluster

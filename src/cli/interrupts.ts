@@ -2,13 +2,14 @@ import { BcastdError, errnoOf, isOutOfSpace } from '../content/errors.ts'
 
 /** As a shell reports a process that each one ended. */
 const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGPIPE: 141, SIGTERM: 143 }
-/** Whatever is still cleaning up by then is cut off, so that a stop never takes more than five seconds. */
+type Signal = keyof typeof EXIT_CODES
+/** Whatever is still cleaning up by then is cut off, so that a stop takes no more than five seconds. */
 const GRACE_MS = 4500
 
 export class Interrupted extends Error {
   readonly exitCode: number
 
-  constructor(signal: keyof typeof EXIT_CODES) {
+  constructor(signal: Signal) {
     super(`interrupted by ${signal}`)
     this.exitCode = EXIT_CODES[signal]
   }
@@ -19,20 +20,41 @@ function outputFailure(error: Error): Error {
   return new BcastdError('no-space', 'no space where standard output leads: make room and try again')
 }
 
-/** Aborts on Ctrl-C and its like, and when standard output fails. A second Ctrl-C does not wait for the clean-up. */
-export function watchInterrupts(): AbortSignal {
-  const controller = new AbortController()
-  for (const name of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const) {
-    process.on(name, () => {
-      if (controller.signal.aborted && name === 'SIGINT') process.exit(EXIT_CODES[name])
-      setTimeout(() => process.exit(EXIT_CODES[name]), GRACE_MS).unref()
-      controller.abort(new Interrupted(name))
-    })
+/** Its signal aborts when standard output fails, and after `catchSignals` on Ctrl-C and its like. */
+export class Interrupts {
+  readonly #controller = new AbortController()
+  readonly signal = this.#controller.signal
+  #catching = false
+
+  constructor() {
+    process.stdout.on('error', (error) =>
+      this.#controller.abort(errnoOf(error) === 'EPIPE' ? new Interrupted('SIGPIPE') : outputFailure(error)),
+    )
+    // Messages that nobody reads are no reason to stop.
+    process.stderr.on('error', () => {})
   }
-  process.stdout.on('error', (error) =>
-    controller.abort(errnoOf(error) === 'EPIPE' ? new Interrupted('SIGPIPE') : outputFailure(error)),
-  )
-  // Messages that nobody reads are no reason to stop.
-  process.stderr.on('error', () => {})
-  return controller.signal
+
+  /**
+   * For when there is something to clean up, and no sooner: a handler cannot run while settings or the secret are being
+   * read, and their files may be pipes that nobody writes to.
+   */
+  catchSignals(): void {
+    if (this.#catching) return
+    this.#catching = true
+    for (const name of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const) process.on(name, () => this.#interrupt(name))
+  }
+
+  #interrupt(name: Signal): void {
+    // A second Ctrl-C does not wait for the clean-up.
+    if (this.signal.aborted && name === 'SIGINT') process.exit(EXIT_CODES[name])
+    setTimeout(() => process.exit(EXIT_CODES[name]), GRACE_MS).unref()
+    if (!this.signal.aborted) process.once('exit', (code) => code !== 0 && dieIfBlocked(name))
+    this.#controller.abort(new Interrupted(name))
+  }
+}
+
+/** An exit waits for every file call under way, and one on a device or a lost mount may never return. */
+function dieIfBlocked(name: Signal): void {
+  if (!process.getActiveResourcesInfo().some((kind) => kind.startsWith('FSReq'))) return
+  process.removeAllListeners(name).kill(process.pid, name)
 }

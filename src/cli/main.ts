@@ -1,15 +1,14 @@
 import { CommanderError } from 'commander'
 import { BcastdError, EXIT_CODES } from '../content/errors.ts'
 import { exactArguments } from './exact-arguments.ts'
-import { Interrupted, watchInterrupts } from './interrupts.ts'
+import { Interrupted, Interrupts } from './interrupts.ts'
 import { Output } from './output.ts'
 import { createProgram } from './program.ts'
 
 // Read before parsing, so that a mistake in the arguments is reported as JSON too.
 const output = new Output({ json: process.argv.includes('--json') })
-const signal = watchInterrupts()
-const context = createProgram(output, signal)
-const { program } = context
+const context = createProgram(output, new Interrupts())
+const { program, signal } = context
 
 async function report(error: unknown): Promise<number> {
   if (error instanceof Interrupted) return error.exitCode

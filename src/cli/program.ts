@@ -20,6 +20,7 @@ import { addUnpersist } from './commands/unpersist.ts'
 import { addVerify } from './commands/verify.ts'
 import { addWhere } from './commands/where.ts'
 import { Context } from './context.ts'
+import type { Interrupts } from './interrupts.ts'
 import type { Output } from './output.ts'
 
 const GROUPS = {
@@ -41,7 +42,7 @@ Exit codes:
   0 done   1 failed   2 wrong usage or settings   3 no daemon
   4 no such name   5 not reachable   6 no space   7 a local path`
 
-export function createProgram(output: Output, signal: AbortSignal): Context {
+export function createProgram(output: Output, interrupts: Interrupts): Context {
   const program = new Command('bcastd')
     .description('Send a file or a directory to a whole cluster in about the time of one copy.')
     .option('--home <dir>', "the node's identity, store and socket (or BCASTD_HOME)", homePath)
@@ -53,7 +54,7 @@ export function createProgram(output: Output, signal: AbortSignal): Context {
     .configureOutput({ outputError: () => {} })
     .addHelpText('after', FIRST_STEPS)
     .exitOverride()
-  const context = new Context({ program, output, signal })
+  const context = new Context({ program, output, interrupts })
   for (const [heading, commands] of Object.entries(GROUPS)) {
     program.commandsGroup(heading)
     for (const add of commands) add(context)

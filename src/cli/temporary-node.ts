@@ -3,6 +3,7 @@ import { BcastdError } from '../content/errors.ts'
 import { createNode } from '../embedded.ts'
 import { loadSettings, type SettingsInput } from '../settings/load.ts'
 import { formatSecret, loadSecret } from '../settings/secret.ts'
+import type { Interrupts } from './interrupts.ts'
 import { waitUntilReady } from './wait-until-ready.ts'
 
 const JOIN_WAIT_MS = 5000
@@ -10,12 +11,15 @@ const JOIN_WAIT_MS = 5000
 /** Takes from the user's settings only how to talk to the cluster. Their store and home may belong to a daemon. */
 export async function joinTemporarily(
   given: SettingsInput,
-  { wait = 0, signal }: { wait?: number; signal: AbortSignal },
+  { wait = 0, interrupts }: { wait?: number; interrupts: Interrupts },
 ): Promise<Cluster> {
   const settings = loadSettings(given)
+  const secret = formatSecret(loadSecret(settings, process.env))
+  const { signal } = interrupts
+  interrupts.catchSignals()
   const cluster = await createNode({
     temporary: true,
-    secret: formatSecret(loadSecret(settings, process.env)),
+    secret,
     bootstrap: settings.bootstrap,
     piece_size: settings.pieceSize,
     stall_timeout: `${settings.stallTimeoutMs}ms`,

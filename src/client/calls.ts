@@ -42,9 +42,10 @@ export function resolveRef(connection: Connection, ref: string, { wait, signal }
 export async function* fetchEvents(
   connection: Connection,
   ref: string,
-  { only, wait, signal, onProgress, pin, manifestOnly }: FetchOptions & Pick<FetchRequest, 'pin' | 'manifestOnly'>,
+  options: FetchOptions & Pick<FetchRequest, 'pin' | 'manifestOnly' | 'clientVerifies'>,
 ): AsyncGenerator<FetchEvent, void> {
-  const json: FetchRequest = { only, pin, manifestOnly, waitMs: millisecondsOf(wait) }
+  const { only, wait, signal, onProgress, pin, manifestOnly, clientVerifies } = options
+  const json: FetchRequest = { only, pin, manifestOnly, clientVerifies, waitMs: millisecondsOf(wait) }
   const call = { method: 'POST', path: broadcastPath(ref, 'fetch'), json, signal } as const
   for await (const event of connection.events<FetchEvent>(call)) {
     if (event.event === 'progress') {

@@ -1,8 +1,10 @@
 // What reading a source and writing an output have in common.
-import { closeSync, constants, openSync, readSync, statfsSync, writeSync } from 'node:fs'
+import { closeSync, constants, openSync, readSync, writeSync } from 'node:fs'
 import { copyFile, rm } from 'node:fs/promises'
 import { getSystemErrorMap } from 'node:util'
+import { diskRoom } from '../content/disk-room.ts'
 import { BcastdError } from '../content/errors.ts'
+import { type Footprint, onDisk } from '../content/footprint.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
 import { showSize } from '../content/sizes.ts'
 
@@ -29,21 +31,28 @@ export function attempt<Result>(look: () => Result): Result | undefined {
 
 export interface Room {
   directory: RawPath
-  needed: number
-  free: number
+  needed: Footprint
+  free: Footprint
 }
 
-export function measureRoom(directory: RawPath, needed: number): Room {
-  const { bavail, bsize, blocks } = statfsSync(rawToBytes(directory))
-  // A filesystem that has no fixed size, as many FUSE ones, reports zeros.
-  return { directory, needed, free: blocks === 0 ? Infinity : bavail * bsize }
+/** A number is the size of one file. */
+export function measureRoom(directory: RawPath, needed: Footprint | number): Room {
+  const footprint = typeof needed === 'number' ? { bytes: onDisk(needed), inodes: 1 } : needed
+  return { directory, needed: footprint, free: diskRoom(rawToBytes(directory)).free }
 }
 
+export const fits = ({ needed, free }: Room): boolean => needed.bytes <= free.bytes && needed.inodes <= free.inodes
+
+/** Names what ran out, so it must be called before anything is cleaned up. */
 export function noSpace({ directory, needed, free }: Room, purpose = ''): BcastdError {
-  const figures = `${showSize(needed)} needed${purpose}, ${Number.isFinite(free) ? showSize(free) : 'less'} free`
-  const aside = needed <= free ? ' when it began' : ''
+  const lacksInodes = needed.inodes > free.inodes || attempt(() => diskRoom(rawToBytes(directory)).free.inodes) === 0
+  const [unit, show] = lacksInodes ? (['inodes', showInodes] as const) : (['bytes', showSize] as const)
+  const figures = `${show(needed[unit])} needed${purpose}, ${Number.isFinite(free[unit]) ? show(free[unit]) : 'less'} free`
+  const aside = needed[unit] <= free[unit] ? ' when it began' : ''
   return new BcastdError('no-space', `no space in ${shown(directory)}: ${figures}${aside}; make room and try again`)
 }
+
+const showInodes = (count: number): string => `${count} ${count === 1 ? 'inode' : 'inodes'}`
 
 /** Whether a copy of `file` can share its blocks, found by trying at `freePath`. */
 export async function canClone(file: string, freePath: RawPath): Promise<boolean> {

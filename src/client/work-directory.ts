@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync, type Stats, statSync } from 'node:fs'
-import { rename, rm } from 'node:fs/promises'
+import { rename } from 'node:fs/promises'
 import { errnoOf } from '../content/errors.ts'
 import { fsPath, type RawPath, rawToBytes } from '../content/raw-path.ts'
 import { removeTree } from '../content/remove-tree.ts'
@@ -42,14 +42,14 @@ export class WorkDirectory implements AsyncDisposable {
       // Moved first, so that a maker that was only suspended fails, and cannot deliver what is half removed.
       const claimed = fsPath(this.path, name)
       await rename(fsPath(this.#parent, name), claimed)
-        .then(() => remove(claimed))
+        .then(() => removeTree(claimed))
         .catch(() => {})
     }
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     clearInterval(this.#heartbeat)
-    await remove(rawToBytes(this.path))
+    await removeTree(rawToBytes(this.path))
   }
 
   #isAbandoned(name: RawPath, found: Stats, own: Stats): boolean {
@@ -62,9 +62,6 @@ export class WorkDirectory implements AsyncDisposable {
 }
 
 const randomName = (): string => randomBytes(4).toString('hex')
-
-/** `rm` works on many files at once, but stops at a read-only directory. */
-const remove = (path: Buffer): Promise<void> => rm(path, { recursive: true, force: true }).catch(() => removeTree(path))
 
 /** A pid means something only on one boot of one machine, and in one container. */
 function pidSpace(): string {

@@ -8,6 +8,8 @@ export const HASH_SIZE = 32
 
 export const DEFAULT_PIECE_SIZE = 4 * MIB
 export const MAX_PIECE_SIZE = 64 * MIB
+/** How many pieces' block hashes a client may ask its daemon for at once. */
+export const MAX_HASHED_PIECES = 64
 
 export const MAX_BROADCAST_SIZE = 4096 * GIB
 /** Files, directories and links together. */

@@ -17,7 +17,9 @@ test('each selected byte is given once, only when its block is ready, in whateve
       const ready = new RangeSet()
 
       for (const [first, count] of [...arrivals, [0, layout.blockCount]]) {
-        for (const { entry, start, end } of cursor.advance(ready.add(first, first + count))) {
+        const runs = [...cursor.advance(ready.add(first, first + count))]
+        for (const { entry, position: start, length } of runs.flatMap(({ wanted }) => wanted)) {
+          const end = start + length
           const file = layout.files.find((placed) => placed.entry === entry)
           expect(ready.covers(...layout.blocksOfFile(file, start, end))).toBe(true)
           expect(given.get(entry).next(start)).toBeGreaterThanOrEqual(end)

@@ -172,6 +172,33 @@ describe('what is in the way', () => {
     await expect(receiver.get(name, { output: dir.path })).rejects.toThrow(/is not empty: use --force/)
   })
 
+  test('a part of the same content is completed, unless any of it differs', async () => {
+    await using dir = await scratch()
+    const tree = { a: 'one', 'b/c': 'two', d: 'three', e: { link: 'a' } }
+    const name = await publishTree(tree)
+    await writeTree(dir.path, { a: 'one', 'b/c': 'TWO' })
+    await expect(receiver.get(name, { output: dir.path })).rejects.toMatchObject(IN_THE_WAY)
+    await expect(receiver.get(name, { output: dir.path, only: ['d'] })).rejects.toMatchObject(IN_THE_WAY)
+    expect(await readTree(dir.path)).toEqual({ a: 'one', 'b/c': 'TWO' })
+
+    await writeFile(dir.join('b/c'), 'two')
+    await receiver.get(name, { output: dir.path })
+    expect(await readTree(dir.path)).toEqual(tree)
+  })
+
+  test.each(['lost+found', '.bcastd-partial-x'])('what the user keeps in %s is not overwritten', async (directory) => {
+    await using dir = await scratch()
+    const [name, mine] = [await publishTree({ [`${directory}/k`]: 'theirs' }), { [`${directory}/k`]: 'my own' }]
+    await expect(receiver.get(name, { output: await writeTree(dir.path, mine) })).rejects.toMatchObject(IN_THE_WAY)
+    expect(await readTree(dir.path)).toEqual(mine)
+  })
+
+  test.each<Tree>([{ a: 'x' }, { 'lost+found/k': 'x' }])('an empty lost+found is no obstacle to %j', async (tree) => {
+    await using dir = await scratch()
+    await receiver.get(await publishTree(tree), { output: await writeTree(dir.path, { 'lost+found': null }) })
+    expect(await readTree(dir.path)).toMatchObject(tree)
+  })
+
   test('force overwrites only its own paths, never through a link, and lists what it left', async () => {
     await using dir = await scratch()
     const outside = { 'outside/file': 'safe' }
@@ -224,6 +251,16 @@ describe('what another get has left', () => {
     await other.finished
     await receiver.get(small, { output: dir.join('second') })
     expect(fs.readdirSync(dir.path)).toEqual(['first', 'second'])
+  })
+
+  test('stays if it is part of the broadcast', async () => {
+    await using dir = await scratch()
+    const tree = { '.bcastd-partial-old/output': 'x' }
+    const name = await publishTree(tree)
+    await receiver.get(name, { output: dir.path })
+    fs.utimesSync(dir.join('.bcastd-partial-old'), 0, 0)
+    await receiver.get(name, { output: dir.path })
+    expect(await readTree(dir.path)).toEqual(tree)
   })
 
   test('goes after an hour of silence if it comes from another machine', async () => {

@@ -50,6 +50,22 @@ describe.skipIf(process.getuid?.() !== 0)('on another filesystem than the store'
     expect(await readTree(disk.path)).toEqual({ 'sample.bin': fingerprint(sample(5 * MIB)) })
   })
 
+  test.each([
+    ['blocks', '1m', /MiB needed, 1 MiB free/],
+    ['inodes', '16m,nr_inodes=100', /501 inodes needed, \d+ inodes free/],
+  ])('tiny files that need more %s than there are, are refused before they are written', async (_, size, message) => {
+    await using cluster = await startCluster(1)
+    await using disk = await smallFilesystem(size)
+    const [node] = cluster.nodes
+    const tiny = Object.fromEntries(Array.from({ length: 500 }, (_, file) => [file, 'x']))
+    const { name } = await node.json('publish', await writeTree(join(node.dir, 'tiny'), tiny))
+
+    const refused = await node.run('get', name, '-o', disk.path)
+
+    expect(refused).toMatchObject({ code: 6, stderr: expect.stringMatching(message) })
+    expect(fs.readdirSync(disk.path)).toEqual([])
+  })
+
   test('a disk that fills during a get is left with no partial output', async () => {
     await using cluster = await startCluster(1)
     await using disk = await smallFilesystem('8m')

@@ -22,6 +22,7 @@ export async function startDetached(context: Context, flags: Flags, waitMs: numb
   const { output, signal } = context
   const settings = loadSettings(flags)
   const logFile = join(settings.home, 'daemon.log')
+  context.interrupts.catchSignals()
   const daemon = launch({ ...flags, home: settings.home }, logFile)
   // Whoever interrupts a start expects no daemon to be left behind.
   signal.addEventListener('abort', () => daemon.kill())

@@ -9,11 +9,11 @@ import { howToJoin } from './how-to-join.ts'
 const tellLauncher = (report: Report): Promise<void> =>
   new Promise((resolve) => (process.connected ? process.send?.(report, () => resolve()) : resolve()))
 
-export async function runInForeground({ output, signal }: Context, given: SettingsInput): Promise<void> {
+export async function runInForeground({ output, signal, interrupts }: Context, given: SettingsInput): Promise<void> {
   try {
     const settings = loadSettings(given)
     const { serve } = await import('../../serve.ts')
-    await serve(settings, {
+    const serving = serve(settings, {
       signal,
       async onStarted() {
         if (process.connected) return tellLauncher({ started: true })
@@ -23,6 +23,9 @@ export async function runInForeground({ output, signal }: Context, given: Settin
         output.result(status, () => [status.addresses[0] ?? '', ...howToJoin(status, settings)])
       },
     })
+    // It has read the secret by now.
+    interrupts.catchSignals()
+    await serving
   } catch (error) {
     await tellLauncher(failureOf(error))
     throw error

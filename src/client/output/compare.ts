@@ -1,21 +1,28 @@
 import type { Breather } from '../../content/breather.ts'
 import { hashAt, hashBlocks, pieceIdOf } from '../../content/hash.ts'
+import type { Entry } from '../../content/manifest.ts'
 import { fsPath, type RawPath } from '../../content/raw-path.ts'
 import { readFully, withFile } from '../disk.ts'
-import { MAX_SPAN } from './cursor.ts'
+import { MAX_RUN_BYTES } from './cursor.ts'
 import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
 
+/** Some of a selection's entries, as they lie below `root`. */
+interface Existing {
+  root: RawPath
+  entries: Entry[]
+}
+
 /**
- * Checks the files at `root` against the manifest's piece ids, which needs no transfer. The answer is `unsure` where a
- * piece also covers files that were not selected.
+ * Checks the files against the manifest's piece ids, which needs no transfer. The answer is `unsure` where a
+ * piece also covers other files.
  */
 export async function compareByHash(
-  { manifest, layout, files }: Selection,
-  root: RawPath,
+  { manifest, layout }: Selection,
+  { root, entries }: Existing,
   breather: Breather,
 ): Promise<'same' | 'different' | 'unsure'> {
-  const selected = new Set(files.map(({ entry }) => entry))
+  const selected = new Set(entries)
   const buffer = Buffer.allocUnsafeSlow(manifest.pieceSize)
   let unsure = false
   for (let piece = 0; piece < layout.pieceCount; piece++) {
@@ -34,13 +41,12 @@ export async function compareByHash(
   return unsure ? 'unsure' : 'same'
 }
 
-/** Fetches the selection, and checks the files at `root` against the store's. */
-export async function equalsDownload(download: Download, root: RawPath): Promise<boolean> {
-  const [theirs, ours] = [Buffer.allocUnsafeSlow(MAX_SPAN), Buffer.allocUnsafeSlow(MAX_SPAN)]
-  for await (const span of download.spans()) {
-    const wanted = await download.read(span, theirs)
-    const found = ours.subarray(0, wanted.length)
-    if (!readAt(fsPath(root, span.entry.path), found, span.start) || !found.equals(wanted)) return false
+/** Fetches the selection, and checks the files against the store's. */
+export async function equalsDownload(download: Download, { root, entries }: Existing): Promise<boolean> {
+  const buffer = Buffer.allocUnsafeSlow(MAX_RUN_BYTES)
+  for await (const { entry, position, bytes } of download.spans({ entries })) {
+    const found = buffer.subarray(0, bytes.length)
+    if (!readAt(fsPath(root, entry.path), found, position) || !found.equals(bytes)) return false
   }
   return true
 }

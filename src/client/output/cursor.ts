@@ -1,37 +1,42 @@
-import type { Layout } from '../../content/layout.ts'
+import type { Extent, Layout } from '../../content/layout.ts'
 import { BLOCK_SIZE, MIB } from '../../content/limits.ts'
-import type { Entry, FileEntry } from '../../content/manifest.ts'
+import type { Entry } from '../../content/manifest.ts'
 import type { RangeSet } from '../../content/range-set.ts'
 
-export const MAX_SPAN = MIB
+export const MAX_RUN_BYTES = MIB
 
-/** Bytes `start` up to `end` of a file. */
-export interface Span {
-  entry: FileEntry
+/** Blocks `start` up to `end`, all in one piece. */
+export interface Run {
   start: number
   end: number
+  /** All that lies in them, since only a whole block can be hashed. */
+  extents: Extent[]
+  /** The part of that which was asked for. */
+  wanted: Extent[]
 }
 
-/** Goes once through some files' bytes, as far as a fetch has come. */
+/** Goes once through some files' blocks, as far as a fetch has come. */
 export class Cursor {
   readonly #layout: Layout
   readonly #entries: Set<Entry>
-  readonly #blocksLeft: RangeSet
+  readonly #left: RangeSet
 
   constructor({ layout, entries }: { layout: Layout; entries: Entry[] }) {
     this.#layout = layout
     this.#entries = new Set(entries)
-    this.#blocksLeft = layout.blocksOfEntries(entries)
+    this.#left = layout.blocksOfEntries(entries)
   }
 
-  /** What lies in the `ready` blocks and was not given before, in order. */
-  *advance(ready: RangeSet): Generator<Span> {
-    const blocks = ready.intersect(this.#blocksLeft)
-    this.#blocksLeft.deleteAll(blocks)
-    for (const run of this.#layout.runs(blocks, MAX_SPAN / BLOCK_SIZE)) {
-      for (const { entry, position, length } of this.#layout.extents(...run)) {
-        if (this.#entries.has(entry)) yield { entry, start: position, end: position + length }
-      }
+  get blocksLeft(): number {
+    return this.#left.size
+  }
+
+  /** The `ready` blocks that were not passed before, in order. A run at which the caller stops is not passed. */
+  *advance(ready: RangeSet): Generator<Run> {
+    for (const [start, end] of this.#layout.runs(ready.intersect(this.#left), MAX_RUN_BYTES / BLOCK_SIZE)) {
+      const extents = [...this.#layout.extents(start, end)]
+      yield { start, end, extents, wanted: extents.filter(({ entry }) => this.#entries.has(entry)) }
+      this.#left.delete(start, end)
     }
   }
 }

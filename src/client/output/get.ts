@@ -1,5 +1,7 @@
+import { dirname } from 'node:path'
 import type { Fetched } from '../../api/types.ts'
 import { errnoOf, isOutOfSpace } from '../../content/errors.ts'
+import { footprintOf } from '../../content/footprint.ts'
 import { pathFields } from '../../content/raw-path.ts'
 import { resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
@@ -9,7 +11,7 @@ import { Download } from './download.ts'
 import { Output } from './output.ts'
 import { preview } from './selection.ts'
 import { pour } from './sink.ts'
-import { findTarget } from './target.ts'
+import { findTarget, whatIsAt } from './target.ts'
 
 export async function get(connection: Connection, ref: string, options: GetOptions): Promise<Fetched> {
   await using previewed = await preview(connection, ref, options)
@@ -17,10 +19,13 @@ export async function get(connection: Connection, ref: string, options: GetOptio
   const target = findTarget(selection.manifest, options.output)
   const download = new Download(connection, broadcast.ref, selection, options)
   try {
-    await (target.sink ? pour(download, target.path, options.signal) : new Output(download, target, options).write())
+    await (target.sink ? pour(download, target.path, options) : new Output(download, target, options).write())
   } catch (error) {
-    if (isOutOfSpace(error)) throw noSpace({ directory: target.path, needed: selection.size, free: 0 })
-    // What is missing may be the stored file that was to be cloned or measured.
+    if (isOutOfSpace(error)) {
+      const directory = target.sink || whatIsAt(target.path)?.isDirectory() ? target.path : dirname(target.path)
+      throw noSpace({ directory, needed: footprintOf(selection.entries), free: { bytes: 0, inodes: Infinity } })
+    }
+    // What is missing may be the stored file that was to be measured.
     if (errnoOf(error) === 'ENOENT') await resolveRef(connection, broadcast.ref, {})
     throw pathError(error, 'write', target.path)
   }

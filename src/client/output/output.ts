@@ -1,14 +1,18 @@
+import { readdirSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { Breather } from '../../content/breather.ts'
 import { BcastdError, isOutOfSpace } from '../../content/errors.ts'
-import type { RawPath } from '../../content/raw-path.ts'
-import { below, noSpace, shown } from '../disk.ts'
+import type { Entry } from '../../content/manifest.ts'
+import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
+import { attempt, below, noSpace, shown } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
+import type { WorkDirectory } from '../work-directory.ts'
+import { Clones } from './clones.ts'
 import { compareByHash, equalsDownload } from './compare.ts'
 import type { Download } from './download.ts'
 import { moveIn } from './move-in.ts'
 import { requireRoom } from './room.ts'
-import { makeStaging } from './staging.ts'
+import { isStaging, makeStaging } from './staging.ts'
 import { type Survey, survey } from './survey.ts'
 import type { Target } from './target.ts'
 import { writeTree } from './write-tree.ts'
@@ -30,50 +34,77 @@ export class Output {
   }
 
   async write(): Promise<void> {
-    const found = await this.#clearToWrite()
-    if (!found) return
-    const { path } = this.#target
+    const found = await this.#survey()
     // Inside a directory that exists, since that may be a mount point.
-    const directory = found.merged.has('') ? path : dirname(path)
+    const directory = found.merged.has('') ? this.#target.path : dirname(this.#target.path)
+    if (!(await this.#needsWriting(found))) return this.#tidy(directory)
     await using staging = makeStaging(directory)
-    await staging.removeAbandoned()
-    const room = await requireRoom(this.#download, directory, staging)
+    await this.#removeAbandoned(staging)
+    const staged = below(staging.path, 'output')
+    const clones = await Clones.plan(this.#download.selection, staged)
+    const room = await requireRoom(this.#download, directory, clones)
     try {
-      await this.#writeThrough(below(staging.path, 'output'))
+      await writeTree(this.#download, staged, { clones, breather: this.#breather })
+      await this.#deliver(staged, staging)
     } catch (error) {
       throw isOutOfSpace(error) ? noSpace(room) : error
     }
   }
 
-  async #writeThrough(staged: RawPath): Promise<void> {
-    await writeTree(this.#download, staged, this.#breather)
+  async #deliver(staged: RawPath, staging: WorkDirectory): Promise<void> {
     // Something may have appeared there during the fetch, such as the output of another get.
-    const found = await this.#clearToWrite()
-    if (!found) return
-    await moveIn(this.#download.selection.entries, found.merged, staged, this.#target.path)
+    const found = await this.#survey()
+    if (!(await this.#needsWriting(found))) return
+    const places = { from: staged, to: this.#target.path, aside: staging.path }
+    await moveIn(this.#download.selection.entries, found.merged, places)
     this.#listLeft(found.foreign)
   }
 
-  /** Gives nothing if the same content is there already, and throws if anything else is in the way. */
-  async #clearToWrite(): Promise<Survey | undefined> {
-    const { selection } = this.#download
-    const { path, named } = this.#target
-    const found = await survey(selection, path, this.#breather)
-    const replaces = this.#options.force || (named && selection.manifest.kind !== 'directory')
-    if (found.vacant || replaces) {
-      if (found.obstacle) throw found.obstacle
-      return found
-    }
-    if (found.alike && (await this.#hasSameBytes())) return undefined
-    if (selection.manifest.kind !== 'directory') await this.#download.intoStore()
-    const problem = found.merged.has('') ? 'is not empty' : 'exists, with other content'
-    throw new BcastdError('path', `${shown(path)} ${problem}: use --force to overwrite, or choose another path with -o`)
+  #survey(): Promise<Survey> {
+    return survey(this.#download.selection, this.#target.path, this.#breather)
   }
 
-  async #hasSameBytes(): Promise<boolean> {
-    const { path } = this.#target
-    const answer = await compareByHash(this.#download.selection, path, this.#breather)
-    return answer === 'unsure' ? equalsDownload(this.#download, path) : answer === 'same'
+  /**
+   * Not if the same content is there already. Throws if anything else is in the way. A part of the same content is not,
+   * since that is what a get leaves if it is killed while it moves its output in.
+   */
+  async #needsWriting(found: Survey): Promise<boolean> {
+    const { entries, manifest } = this.#download.selection
+    const replaces = this.#options.force || (this.#target.named && manifest.kind !== 'directory')
+    if (!replaces) {
+      const isWhole = found.alike.length === entries.length
+      const hasOther = found.differs || found.foreign.length > 0 || (found.hasUnselected && !isWhole)
+      if (hasOther || !(await this.#hasSameBytes(found.alike))) await this.#refuse(found)
+      if (isWhole) return false
+    }
+    if (found.obstacle) throw found.obstacle
+    return true
+  }
+
+  async #refuse({ merged }: Survey): Promise<never> {
+    if (this.#download.selection.manifest.kind !== 'directory') await this.#download.intoStore()
+    const problem = `${shown(this.#target.path)} ${merged.has('') ? 'is not empty' : 'exists, with other content'}`
+    throw new BcastdError('path', `${problem}: use --force to overwrite, or choose another path with -o`)
+  }
+
+  async #hasSameBytes(entries: Entry[]): Promise<boolean> {
+    if (entries.every(({ type }) => type !== 'file')) return true
+    const there = { root: this.#target.path, entries }
+    const answer = await compareByHash(this.#download.selection, there, this.#breather)
+    return answer === 'unsure' ? equalsDownload(this.#download, there) : answer === 'same'
+  }
+
+  /** A get that was killed after its last move has left nothing to do but this. */
+  async #tidy(directory: RawPath): Promise<void> {
+    const hasLeftovers = attempt(() => readdirSync(rawToBytes(directory), 'latin1').some(isStaging))
+    await using staging = hasLeftovers ? attempt(() => makeStaging(directory)) : undefined
+    if (staging) await this.#removeAbandoned(staging)
+  }
+
+  /** A tree may have been published with such a directory in it. */
+  #removeAbandoned(staging: WorkDirectory): Promise<void> {
+    const { entries } = this.#download.selection.manifest
+    return staging.removeAbandoned({ except: (name) => entries.some(({ path }) => path === name) })
   }
 
   #listLeft(foreign: RawPath[]): void {

@@ -1,36 +1,38 @@
 import { statSync } from 'node:fs'
-import { folderPaths } from '../../content/folder.ts'
+import { type Footprint, footprintOf, onDisk } from '../../content/footprint.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
-import { below, canClone, measureRoom, noSpace, type Room } from '../disk.ts'
-import type { WorkDirectory } from '../work-directory.ts'
+import { fits, measureRoom, noSpace, type Room } from '../disk.ts'
+import type { Clones } from './clones.ts'
 import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
 
 /** Refuses an output that will not fit in `directory`, beside what the fetch adds to a store on the same disk. */
-export async function requireRoom(download: Download, directory: RawPath, staging: WorkDirectory): Promise<Room> {
+export async function requireRoom(download: Download, directory: RawPath, clones?: Clones): Promise<Room> {
   const { selection } = download
-  const alone = measureRoom(directory, selection.size)
-  if (alone.needed > alone.free) throw noSpace(alone)
-  if (2 * alone.needed <= alone.free || !(await competesWithStore(selection, staging))) return alone
+  const whole = footprintOf(selection.entries)
+  const output = { ...whole, bytes: whole.bytes - footprintOf(clones?.planned ?? []).bytes }
+  const alone = measureRoom(directory, output)
+  if (!fits(alone)) throw noSpace(alone)
+  const sharesDisk = statSync(selection.folder).dev === statSync(rawToBytes(directory)).dev
+  if (!sharesDisk || fits({ ...alone, needed: sum(output, whole) })) return alone
 
   // The store may evict as much as it takes in. It has done so once the first bytes are here.
   for await (const _ of download.spans()) break
-  const growth = unstoredBytes(selection)
-  const both = measureRoom(directory, selection.size + growth)
-  if (both.needed > both.free) throw noSpace(both, growth > 0 ? ' for the output and the store' : '')
+  const growth = unstored(selection)
+  const both = measureRoom(directory, sum(output, growth))
+  if (!fits(both)) throw noSpace(both, growth.bytes > 0 ? ' for the output and the store' : '')
   return both
 }
 
-/** A clone shares the stored file's blocks. */
-async function competesWithStore({ folder }: Selection, { path }: WorkDirectory): Promise<boolean> {
-  if (statSync(folder).dev !== statSync(rawToBytes(path)).dev) return false
-  return !(await canClone(folderPaths(folder).manifest, below(path, 'trial')))
-}
+const sum = (a: Footprint, b: Footprint): Footprint => ({ bytes: a.bytes + b.bytes, inodes: a.inodes + b.inodes })
 
-/** The store's files are sparse until their blocks arrive. */
-function unstoredBytes({ files, storedRoot }: Selection): number {
-  return files.reduce((sum, { entry }) => {
-    const blocks = statSync(fsPath(storedRoot, entry.path), { throwIfNoEntry: false })?.blocks ?? 0
-    return sum + Math.max(0, entry.size - blocks * 512)
-  }, 0)
+/** The store's files are missing or sparse until their blocks arrive. */
+function unstored({ files, storedRoot }: Selection): Footprint {
+  const growth = { bytes: 0, inodes: 0 }
+  for (const { entry } of files) {
+    const found = statSync(fsPath(storedRoot, entry.path), { throwIfNoEntry: false })
+    growth.bytes += Math.max(0, onDisk(entry.size) - (found?.blocks ?? 0) * 512)
+    if (!found) growth.inodes++
+  }
+  return growth
 }

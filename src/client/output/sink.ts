@@ -1,11 +1,38 @@
-import { createWriteStream } from 'node:fs'
+import { constants, createWriteStream, openSync, statSync } from 'node:fs'
+import { Socket } from 'node:net'
+import type { Writable } from 'node:stream'
 import { pipeline } from 'node:stream/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { errnoOf } from '../../content/errors.ts'
 import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
+import { shown } from '../disk.ts'
+import type { GetOptions } from '../options.ts'
 import type { Download } from './download.ts'
 
+const POLL_MS = 20
+/** A reader that was started together with this command needs no notice. */
+const NOTICE_AFTER_POLLS = 25
+
 /** Writes one file's bytes into a device or a pipe. */
-export async function pour(download: Download, path: RawPath, signal?: AbortSignal): Promise<void> {
+export async function pour(download: Download, path: RawPath, options: GetOptions): Promise<void> {
+  const { signal } = options
   // This process's own output may be a socket, which cannot be opened by its name.
-  if (path === '/dev/stdout') await pipeline(download.chunks(), process.stdout, { signal, end: false })
-  else await pipeline(download.chunks(), createWriteStream(rawToBytes(path)), { signal })
+  if (path === '/dev/stdout') return pipeline(download.chunks(), process.stdout, { signal, end: false })
+  const isPipe = statSync(rawToBytes(path)).isFIFO()
+  const sink = isPipe ? await openPipe(download, path, options) : createWriteStream(rawToBytes(path))
+  await pipeline(download.chunks(), sink, { signal })
+}
+
+/** An open or a write that blocks cannot be aborted, and keeps the process from exiting. So neither may block. */
+async function openPipe(download: Download, path: RawPath, { onNotice }: GetOptions): Promise<Writable> {
+  for (let polls = 0; ; polls++) {
+    download.checkOpen()
+    try {
+      return new Socket({ fd: openSync(rawToBytes(path), constants.O_WRONLY | constants.O_NONBLOCK), readable: false })
+    } catch (error) {
+      if (errnoOf(error) !== 'ENXIO') throw error
+    }
+    if (polls === NOTICE_AFTER_POLLS) onNotice?.(`waiting for a program to read ${shown(path)}`)
+    await sleep(POLL_MS)
+  }
 }

@@ -1,22 +1,26 @@
-import { accessSync, constants, readlinkSync, type Stats } from 'node:fs'
+import { accessSync, constants, readdirSync, readlinkSync, type Stats } from 'node:fs'
 import type { Breather } from '../../content/breather.ts'
 import { BcastdError } from '../../content/errors.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { parentOf, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { below, shown } from '../disk.ts'
+import { findMounts } from './mounts.ts'
 import type { Selection } from './selection.ts'
-import { namesIn, whatIsAt } from './target.ts'
+import { isStaging } from './staging.ts'
+import { whatIsAt } from './target.ts'
 
 /** How what lies at the output's path compares with what would be written there, going by names, types and sizes. */
 export interface Survey {
-  /** Nothing is there, or an empty directory for a directory. */
-  vacant: boolean
-  /** Everything is there, with nothing foreign: only the bytes may still differ. */
-  alike: boolean
+  /** The entries that are there already, and of which only the bytes may still differ. */
+  alike: Entry[]
+  /** Something else is in an entry's place. */
+  differs: boolean
   /** Directories that exist already, and are filled in place. */
   merged: Set<RawPath>
   /** What lies in those and is no part of the broadcast. */
   foreign: RawPath[]
+  /** They also have parts of the broadcast that were not selected. */
+  hasUnselected: boolean
   /** Why not even `force` can write the output. */
   obstacle?: BcastdError
 }
@@ -24,31 +28,45 @@ export interface Survey {
 /** Never looks through a link: below one, nothing counts as there. */
 export async function survey({ entries, manifest }: Selection, root: RawPath, breather: Breather): Promise<Survey> {
   const top = whatIsAt(root)
-  const result: Survey = { vacant: !top, alike: Boolean(top), merged: new Set(), foreign: [] }
+  const result: Survey = { alike: [], differs: false, merged: new Set(), foreign: [], hasUnselected: false }
   if (!top) return result
 
-  const own = new Set(manifest.entries.map(({ path }) => path))
+  const isMount = findMounts()
+  const own = pathsOf(manifest.entries)
+  const selected = entries === manifest.entries ? own : pathsOf(entries)
   for (const entry of entries) {
     await breather.step()
     const at = below(root, entry.path)
     const found = entry.path === '' || result.merged.has(parentOf(entry.path)) ? whatIsAt(at) : undefined
-    result.alike &&= found !== undefined && isAlike(entry, found, at)
-    if (!found?.isDirectory()) continue
+    if (!found) continue
+    if (isAlike(entry, found, at)) result.alike.push(entry)
+    else result.differs = true
+    // No rename replaces a mount, or leads into one.
+    if (!(entry.path === '' && found.isDirectory()) && isMount(at)) result.obstacle ??= inTheWay(at, 'is a mount point')
+    if (!found.isDirectory()) continue
 
-    const names = namesIn(at)
+    const names = readdirSync(rawToBytes(at), 'latin1')
     if (found.dev !== top.dev) result.obstacle ??= inTheWay(at, 'is on another filesystem than the output')
     if (entry.type !== 'directory') {
       if (names.length > 0) result.obstacle ??= inTheWay(at, 'is a directory with files in it')
       continue
     }
     if (!isWritable(at)) result.obstacle ??= inTheWay(at, 'is not writable')
-    if (entry.path === '') result.vacant = names.length === 0
     result.merged.add(entry.path)
-    for (const name of names) if (!own.has(below(entry.path, name))) result.foreign.push(below(entry.path, name))
+    for (const name of names) {
+      const path = below(entry.path, name)
+      if (selected.has(path) || isIgnored(name)) continue
+      if (own.has(path)) result.hasUnselected = true
+      else result.foreign.push(path)
+    }
   }
-  result.alike &&= result.foreign.length === 0
   return result
 }
+
+const pathsOf = (entries: Entry[]): Set<RawPath> => new Set(entries.map(({ path }) => path))
+
+/** What a fresh mount point has, and other downloads that are under way or were killed. */
+const isIgnored = (name: RawPath): boolean => name === 'lost+found' || isStaging(name)
 
 function isAlike(entry: Entry, found: Stats, at: RawPath): boolean {
   if (entry.type === 'directory') return found.isDirectory()

@@ -1,10 +1,9 @@
-import { lstatSync, readdirSync, realpathSync, type Stats, statSync } from 'node:fs'
+import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
 import { BcastdError, errnoOf } from '../../content/errors.ts'
 import type { Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { below, pathError, shown } from '../disk.ts'
-import { isStaging } from './staging.ts'
 
 export interface Target {
   /** Absolute. */
@@ -45,7 +44,3 @@ export function findTarget({ kind, name }: Manifest, output: string | undefined)
 const realPathOf = (path: RawPath): RawPath => realpathSync.native(rawToBytes(path), 'latin1')
 
 export const whatIsAt = (path: RawPath): Stats | undefined => lstatSync(rawToBytes(path), { throwIfNoEntry: false })
-
-/** Leaves out what a fresh mount point has, and other downloads that are under way or were killed. */
-export const namesIn = (directory: RawPath): RawPath[] =>
-  readdirSync(rawToBytes(directory), 'latin1').filter((name) => name !== 'lost+found' && !isStaging(name))

@@ -6,6 +6,7 @@ import { type Role, Router } from './router.ts'
 import { broadcastRoutes } from './routes/broadcasts.ts'
 import { contentRoutes } from './routes/content.ts'
 import { fleetRoutes } from './routes/fleet.ts'
+import { hashRoutes } from './routes/hashes.ts'
 import { nodeRoutes } from './routes/node.ts'
 import { publishRoutes } from './routes/publish.ts'
 import { tagRoutes } from './routes/tags.ts'
@@ -14,7 +15,15 @@ import { tagRoutes } from './routes/tags.ts'
 export function controlApp(services: Services, role: Role): App {
   const app: App = new Hono()
   const router = new Router(services, { app, role })
-  for (const addRoutes of [nodeRoutes, broadcastRoutes, contentRoutes, publishRoutes, fleetRoutes, tagRoutes]) {
+  for (const addRoutes of [
+    nodeRoutes,
+    broadcastRoutes,
+    contentRoutes,
+    hashRoutes,
+    publishRoutes,
+    fleetRoutes,
+    tagRoutes,
+  ]) {
     addRoutes(router, services)
   }
   router.anyone('ALL', '*', () => {
