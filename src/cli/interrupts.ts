@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { BcastdError, errnoOf, isOutOfSpace } from '../content/errors.ts'
 
 /** As a shell reports a process that each one ended. */
@@ -5,6 +6,7 @@ const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGPIPE: 141, SIGTERM: 143 }
 type Signal = keyof typeof EXIT_CODES
 /** Whatever is still cleaning up by then is cut off, so that a stop takes no more than five seconds. */
 const GRACE_MS = 4500
+const POLL_MS = 5
 
 export class Interrupted extends Error {
   readonly exitCode: number
@@ -25,6 +27,7 @@ export class Interrupts {
   readonly #controller = new AbortController()
   readonly signal = this.#controller.signal
   #catching = false
+  #deadline?: NodeJS.Timeout
 
   constructor() {
     process.stdout.on('error', (error) =>
@@ -44,17 +47,24 @@ export class Interrupts {
     for (const name of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const) process.on(name, () => this.#interrupt(name))
   }
 
+  /** After a signal, file calls may still be under way. The event loop must run until they end or are cut off. */
+  async exit(code: number): Promise<never> {
+    while (this.#deadline && hasFileCalls()) await sleep(POLL_MS)
+    process.exit(code)
+  }
+
   #interrupt(name: Signal): void {
     // A second Ctrl-C does not wait for the clean-up.
-    if (this.signal.aborted && name === 'SIGINT') process.exit(EXIT_CODES[name])
-    setTimeout(() => process.exit(EXIT_CODES[name]), GRACE_MS).unref()
-    if (!this.signal.aborted) process.once('exit', (code) => code !== 0 && dieIfBlocked(name))
+    if (this.signal.aborted && name === 'SIGINT') cutOff(name)
+    this.#deadline ??= setTimeout(() => cutOff(name), GRACE_MS).unref()
     this.#controller.abort(new Interrupted(name))
   }
 }
 
-/** An exit waits for every file call under way, and one on a device or a lost mount may never return. */
-function dieIfBlocked(name: Signal): void {
-  if (!process.getActiveResourcesInfo().some((kind) => kind.startsWith('FSReq'))) return
-  process.removeAllListeners(name).kill(process.pid, name)
+const hasFileCalls = (): boolean => process.getActiveResourcesInfo().some((kind) => kind.startsWith('FSReq'))
+
+/** An exit waits for every file call, and one on a device or a lost mount may never return. The signal itself does not. */
+function cutOff(name: Signal): never {
+  if (hasFileCalls()) process.once('exit', () => process.removeAllListeners(name).kill(process.pid, name))
+  process.exit(EXIT_CODES[name])
 }

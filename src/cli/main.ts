@@ -36,4 +36,4 @@ async function run(): Promise<number> {
   }
 }
 
-void run().then((code) => process.exit(code))
+void run().then((code) => context.interrupts.exit(code))

@@ -95,7 +95,7 @@ function finishAll(): void {
 /** Shares the event loop, but if the process exits meanwhile, as on a second Ctrl-C, the rest is done at once. */
 async function runToEnd(steps: Generator<void>): Promise<void> {
   const breather = new Breather()
-  if (unfinished.size === 0) process.prependListener('exit', finishAll)
+  if (unfinished.size === 0) process.on('exit', finishAll)
   unfinished.add(steps)
   try {
     for (const _ of steps) await breather.step()
