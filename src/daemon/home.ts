@@ -9,7 +9,7 @@ import { isListening } from './listen.ts'
 import { guardWrites, metFullDisk, noSpaceError } from './write-guard.ts'
 
 /** Raised when a version writes something into the home that earlier versions would misread. */
-const FORMAT = 1
+const FORMAT = 2
 
 /** Makes the home ready and opens its database, whose lock is the lock on the home. */
 export async function openHome({ home, socket }: Settings): Promise<Database> {
@@ -25,7 +25,7 @@ export async function openHome({ home, socket }: Settings): Promise<Database> {
     db = new ClassicLevel(join(home, 'db'), { valueEncoding: 'view' })
     guardWrites(db)
     await db.open()
-    if (format === undefined) await writePrivateJson(formatFile, FORMAT)
+    if (Number(format) !== FORMAT) await writePrivateJson(formatFile, FORMAT)
     return db
   } catch (error) {
     await db?.close()
@@ -39,7 +39,7 @@ function checkFormat(text: string, home: string): void {
     throw new BcastdError('refused', `${problem}: use another --home`)
   }
   if (Number(text) > FORMAT) {
-    const versions = `is in format ${Number(text)}, and this version reads only ${FORMAT}`
+    const versions = `is in format ${Number(text)}, and this version reads up to ${FORMAT}`
     throw new BcastdError('refused', `the home ${home} ${versions}: upgrade bcastd, or use another --home`)
   }
 }
@@ -55,7 +55,7 @@ function explain(cause: unknown, home: string): BcastdError {
   if (metFullDisk(cause)) return noSpaceError(home)
   const advice =
     errnoOf(cause) === 'LEVEL_CORRUPTION'
-      ? 'its database is damaged, so restore it from a backup, or join again with another --home'
+      ? 'its database is damaged, so restore its db directory from a backup, or move that away: the store is then taken back in'
       : 'it must be a directory that this user owns and can write'
   return new BcastdError('path', `cannot use the home ${home} (${messageOf(cause)}): ${advice}`, { cause })
 }

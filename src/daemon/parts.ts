@@ -42,8 +42,17 @@ export async function openParts(
 
   const otherCopies = new OtherCopies({ mesh, calls, catalog })
   const store = await Store.open(
-    { db, log, heldElsewhere: (digest) => otherCopies.allowEviction(digest, shutdown.signal) },
-    { ...settings.store, groupId: settings.socket.groupId },
+    {
+      db,
+      log,
+      heldElsewhere: (digest) => otherCopies.allowEviction(digest, shutdown.signal),
+      signedNames: (digest) => catalog.signedNames(digest),
+      async restoreNames(signed, { isIndexOlder }) {
+        if (isIndexOlder) catalog.distrustCount()
+        await catalog.restore(signed)
+      },
+    },
+    { ...settings.store, owner: mesh.id, home, groupId: settings.socket.groupId },
   )
   shutdown.defer('store', () => store.close())
   if (!temporary) otherCopies.answerFrom(store)

@@ -1,10 +1,13 @@
-import { statfs } from 'node:fs/promises'
+import { existsSync } from 'node:fs'
+import { dirname } from 'node:path'
 import type { Database } from '../content/database.ts'
+import { diskRoom } from '../content/disk-room.ts'
 import { BcastdError, isOutOfSpace, messageOf } from '../content/errors.ts'
+import type { Footprint } from '../content/footprint.ts'
 import { MIB } from '../content/limits.ts'
 
-/** LevelDB's write buffer. */
-const FLUSH_ROOM = 4 * MIB
+/** LevelDB's write buffer, and the few files that it makes to start a new log. */
+const FLUSH_ROOM: Footprint = { bytes: 4 * MIB, inodes: 10 }
 /** What abstract-level has its implementations provide. Every write, a sublevel's too, comes down to one of these. */
 const WRITES = ['_put', '_del', '_batch'] as const
 type Implementation = Record<(typeof WRITES)[number], (...args: unknown[]) => Promise<void>>
@@ -13,8 +16,11 @@ type Implementation = Record<(typeof WRITES)[number], (...args: unknown[]) => Pr
 export const metFullDisk = (error: unknown): boolean =>
   isOutOfSpace(error) || /No space left|quota exceeded/i.test(messageOf(error))
 
-export const noSpaceError = (path: string): BcastdError =>
-  new BcastdError('no-space', `no space on the disk of ${path}: free at least 4 MiB there`)
+export function noSpaceError(path: string): BcastdError {
+  const problem = scarceIn(path) === 'inodes' ? 'no inodes' : 'no space'
+  const cure = problem === 'no inodes' ? `delete at least ${FLUSH_ROOM.inodes} files` : 'free at least 4 MiB'
+  return new BcastdError('no-space', `${problem} on the disk of ${path}: ${cure} there`)
+}
 
 /**
  * A write that meets a full disk leaves LevelDB's log torn. LevelDB goes on appending to it, and at the next start
@@ -26,14 +32,14 @@ export function guardWrites(db: Database): void {
   let mended = 0
 
   const attempt = (write: keyof Implementation, args: unknown[]) =>
-    plain[write].apply(db, args).catch(async (error: unknown) => {
+    plain[write].apply(db, args).catch((error: unknown) => {
       failures++
-      throw await explain(error, db.location)
+      throw explain(error, db.location)
     })
 
   const mend = async () => {
     const seen = failures
-    if (await isFull(db.location)) throw noSpaceError(db.location)
+    if (scarceIn(db.location)) throw noSpaceError(db.location)
     // Compacting any range first flushes all that was written to a table, and starts a new log.
     await db.compactRange('', '')
     // Only a write shows whether that has worked.
@@ -50,14 +56,16 @@ export function guardWrites(db: Database): void {
   }
 }
 
-async function isFull(path: string): Promise<boolean> {
-  const { bavail, bsize } = await statfs(path)
-  return bavail * bsize < FLUSH_ROOM
+/** What the disk lacks. For a home that could not be made, that is the disk of a directory above it. */
+function scarceIn(path: string): keyof Footprint | undefined {
+  if (!existsSync(path)) return scarceIn(dirname(path))
+  const { free } = diskRoom(path)
+  return (['bytes', 'inodes'] as const).find((of) => free[of] < FLUSH_ROOM[of])
 }
 
 /** Once a sync, a flush or a compaction has failed, LevelDB gives that same error for every write until it is reopened. */
-async function explain(cause: unknown, path: string): Promise<BcastdError> {
-  if (metFullDisk(cause) && (await isFull(path))) return noSpaceError(path)
+function explain(cause: unknown, path: string): BcastdError {
+  if (metFullDisk(cause) && scarceIn(path)) return noSpaceError(path)
   const message = `cannot write to the database (${messageOf(cause)}): once that cause is gone, restart the daemon`
   return new BcastdError(metFullDisk(cause) ? 'no-space' : 'failed', message, { cause })
 }

@@ -4,12 +4,11 @@ import { folderPaths, storedMode } from '../content/folder.ts'
 import { hashBlocks } from '../content/hash.ts'
 import { HASH_SIZE } from '../content/limits.ts'
 import type { Manifest } from '../content/manifest.ts'
-import { rawFromText } from '../content/raw-path.ts'
 import { copyBlocks } from './copy-blocks.ts'
+import { CopyFolder } from './copy-folder.ts'
 import type { Copy } from './copy.ts'
 import type { Draft } from './draft.ts'
-import { FileTree } from './file-tree.ts'
-import { RealFiles } from './real-files.ts'
+import { FileTree, type FileTreeOptions } from './file-tree.ts'
 import type { StoreIndex } from './store-index.ts'
 import type { Volume } from './volume.ts'
 
@@ -23,39 +22,42 @@ export interface Adoption {
 
 /** Makes the draft's folder the new copy's own. Its bytes were hashed as they were written, and are not read again. */
 export async function moveIn({ index, draft, copy, manifest, manifestBytes }: Adoption): Promise<void> {
-  const paths = folderPaths(copy.folder)
-  fs.renameSync(draft.folder, copy.folder)
+  const paths = folderPaths(copy.folder.path)
+  fs.renameSync(draft.folder, copy.folder.path)
   fs.chmodSync(paths.manifest, storedMode(false))
   copy.manifestVolume.learnHashes(0, hashBlocks(manifestBytes))
   copy.manifestVolume.assumeWritten()
-  const content = copy.content(manifest)!
-  await learnHashes(index, content.volume, paths.hashes)
-  fs.rmSync(paths.hashes)
-  await new RealFiles(index, copy, content).seal(manifest.entries)
-  content.volume.assumeWritten()
+  const { volume, files } = copy.content(manifest)!
+  await learnHashes(index, volume, paths.hashes)
+  if (!(await files.trust())) throw mismatch()
+  volume.assumeWritten()
 }
 
 /** Keeps the files of a copy that exists, since programs may have them open, and mends or completes them from the draft. */
 export async function mergeIn({ index, draft, copy, manifest, manifestBytes }: Adoption): Promise<void> {
-  const paths = folderPaths(draft.folder)
-  copy.manifestVolume.learnHashes(0, hashBlocks(manifestBytes))
-  await fillFrom(rawFromText(paths.manifest), copy.manifestVolume)
-  const content = copy.content(manifest)!
-  const files = new RealFiles(index, copy, content)
-  await learnHashes(index, content.volume, paths.hashes)
-  await files.makeDirectories()
-  await fillFrom(paths.root(manifest.name), content.volume)
-  await files.seal(manifest.entries)
+  const folder = new CopyFolder(draft.folder)
+  const { manifestVolume } = copy
+  copy.folder.make()
+  manifestVolume.learnHashes(0, hashBlocks(manifestBytes))
+  await manifestVolume.check(manifestVolume.layout.allBlocks)
+  await fillFrom({ folder, root: 'manifest' }, manifestVolume)
+  const { volume, files, tree } = copy.content(manifest)!
+  await learnHashes(index, volume, folderPaths(draft.folder).hashes)
+  await files.mend(tree.entries, { all: true }, async () => {
+    await files.directories.tidy()
+    await fillFrom({ folder, root: tree.root }, volume)
+  })
 }
 
-async function fillFrom(root: string, volume: Volume): Promise<void> {
+const mismatch = () => new BcastdError('invalid', "the draft's files do not match its manifest")
+
+async function fillFrom(source: Omit<FileTreeOptions, 'layout'>, volume: Volume): Promise<void> {
   const { layout } = volume
-  let failure: unknown = new BcastdError('invalid', "the draft's files do not match its manifest")
+  let failure: unknown = mismatch()
   const onFailed = (error: unknown) => (failure = error)
   volume.on('failed', onFailed)
   try {
-    await volume.check(layout.allBlocks)
-    await copyBlocks({ from: new FileTree(root, layout), blocks: layout.allBlocks, shift: 0 }, volume)
+    await copyBlocks({ from: new FileTree({ ...source, layout }), blocks: layout.allBlocks, shift: 0 }, volume)
     await volume.flush()
   } finally {
     volume.off('failed', onFailed)

@@ -1,8 +1,11 @@
 import type { Logger } from 'pino'
 import { messageOf } from '../content/errors.ts'
 import { MIB } from '../content/limits.ts'
+import type { RangeSet } from '../content/range-set.ts'
 import type { RawPath } from '../content/raw-path.ts'
+import { under } from './copy-folder.ts'
 import type { Copy } from './copy.ts'
+import { writeLabel } from './label.ts'
 import type { StoreIndex } from './store-index.ts'
 import { syncFiles } from './sync.ts'
 import type { Volume } from './volume.ts'
@@ -12,10 +15,20 @@ const INTERVAL_MS = 2000
 /** A fast fetch is synced sooner, or the last sync would keep its caller waiting. */
 const MAX_UNSYNCED_BYTES = 128 * MIB
 
+/** The stamps of a larger tree take too long to write at every checkpoint, and wait until it is not in use. */
+const MAX_HASTY_STAMPS = 10_000
+
+export interface CheckpointsDeps {
+  index: StoreIndex
+  log: Logger
+  signedNames: (digest: string) => Uint8Array[]
+}
+
 /** Syncs written blocks, and only then lets the index claim them. What the index does not claim is fetched again. */
 export class Checkpoints {
   readonly #index: StoreIndex
   readonly #log: Logger
+  readonly #signedNames: (digest: string) => Uint8Array[]
   readonly #top: string
   /** Each with the release of the hold that keeps its volumes in memory meanwhile. */
   readonly #changed = new Map<Copy, () => void>()
@@ -24,9 +37,10 @@ export class Checkpoints {
   #savingChanged = false
   #stopped = false
 
-  constructor({ index, log }: { index: StoreIndex; log: Logger }, top: string) {
+  constructor({ index, log, signedNames }: CheckpointsDeps, top: string) {
     this.#index = index
     this.#log = log
+    this.#signedNames = signedNames
     this.#top = top
   }
 
@@ -39,7 +53,7 @@ export class Checkpoints {
   }
 
   async save(copies: Copy[]): Promise<void> {
-    // An earlier save may have taken files off the unsynced list without having synced them yet.
+    // One at a time for each copy, or an earlier save could write its record over a later one's.
     const earlier = copies.map((copy) => this.#saving.get(copy) ?? Promise.resolve())
     const saved = Promise.allSettled(earlier).then(() => this.#save(copies))
     for (const copy of copies) this.#saving.set(copy, saved)
@@ -47,6 +61,16 @@ export class Checkpoints {
       await saved
     } finally {
       for (const copy of copies) if (this.#saving.get(copy) === saved) this.#saving.delete(copy)
+    }
+  }
+
+  /** The database is what counts, so a label that cannot be written fails nothing. */
+  label({ digest, folder, pins, removed, hasManifest }: Copy): void {
+    if (removed || !hasManifest || !folder.lstat('')) return
+    try {
+      writeLabel(folder, { pins: [...pins], names: this.#signedNames(digest) })
+    } catch (error) {
+      this.#log.warn({ digest, error: messageOf(error) }, 'cannot label a copy')
     }
   }
 
@@ -77,7 +101,7 @@ export class Checkpoints {
     await Promise.all(volumes.map((volume) => volume.flush()))
     const before = volumes.map((volume) => ({ volume, written: volume.holdings.written.clone() }))
     try {
-      await syncFiles(this.#top, volumes.flatMap(takeUnsynced))
+      await syncFiles(this.#top, unsyncedFiles(before))
     } catch (error) {
       // After a failed sync the kernel may have dropped the pages, and a second sync would not say so.
       for (const { volume, written } of before) volume.lose(written.minus(volume.holdings.synced))
@@ -89,13 +113,23 @@ export class Checkpoints {
       holdings.synced.addAll(gained)
       holdings.syncedBytes += layout.sizeOfBlocks(gained)
     }
-    for (const copy of copies) if (!copy.removed) this.#index.putCopy(copy.digest, copy.record)
+    for (const copy of copies) if (!copy.removed) this.#record(copy)
     await this.#index.commit()
+    for (const copy of copies) this.label(copy)
+  }
+
+  #record(copy: Copy): void {
+    const stamps = copy.loadedStamps
+    if (stamps && (stamps.count <= MAX_HASTY_STAMPS || copy.leases === 0 || copy.complete)) stamps.save()
+    copy.count()
+    this.#index.putCopy(copy.digest, copy.record)
   }
 }
 
-function takeUnsynced({ unsynced, tree }: Volume): RawPath[] {
-  const paths = [...unsynced].map((path) => (path === '' ? tree.root : `${tree.root}/${path}`))
-  unsynced.clear()
-  return paths
+function* unsyncedFiles(volumes: { volume: Volume; written: RangeSet }[]): Generator<RawPath> {
+  for (const { volume, written } of volumes) {
+    for (const run of written.minus(volume.holdings.synced)) {
+      for (const { entry } of volume.layout.extents(...run)) yield under(volume.tree.root, entry.path)
+    }
+  }
 }

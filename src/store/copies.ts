@@ -1,53 +1,71 @@
 import type { Logger } from 'pino'
+import { messageOf } from '../content/errors.ts'
+import { type RawPath, rawToText } from '../content/raw-path.ts'
 import { BlockCache } from './block-cache.ts'
-import { Checkpoints } from './checkpoints.ts'
+import { Checkpoints, type CheckpointsDeps } from './checkpoints.ts'
 import { Copy, type CopyDeps } from './copy.ts'
 import type { CopyRecord, Place } from './index.generated.ts'
-import { makeDirectory, type Shelves } from './shelves.ts'
+import type { Shelves } from './shelves.ts'
 import type { StoreIndex } from './store-index.ts'
+import { measure } from './usage.ts'
 import type { Volume } from './volume.ts'
 
-export interface CopiesDeps {
-  index: StoreIndex
+export interface CopiesDeps extends CheckpointsDeps {
   shelves: Shelves
-  log: Logger
   onPiece: (id: string, isManifest: boolean) => void
 }
+
+export const emptyRecord = (known: Partial<CopyRecord>): CopyRecord => ({
+  manifestSize: 0,
+  manifestBlocks: [],
+  contentBlocks: [],
+  heldBytes: 0,
+  pins: [],
+  lastUse: 0,
+  ...known,
+})
 
 /** All copies by digest, from their first lease to their removal, kept in step with the index and the folders. */
 export class Copies {
   readonly #copies = new Map<string, Copy>()
   readonly #index: StoreIndex
   readonly #shelves: Shelves
+  readonly #log: Logger
   readonly #checkpoints: Checkpoints
   readonly #copyDeps: CopyDeps
   readonly #removals = new Set<Promise<void>>()
   #uses = 0
 
-  constructor({ index, shelves, log, onPiece }: CopiesDeps, { cacheSize }: { cacheSize: number }) {
+  constructor(deps: CopiesDeps, { cacheSize }: { cacheSize: number }) {
+    const { index, shelves, log, onPiece } = deps
     this.#index = index
     this.#shelves = shelves
-    this.#checkpoints = new Checkpoints({ index, log }, shelves.copies)
+    this.#log = log
+    this.#checkpoints = new Checkpoints(deps, shelves.copies)
     this.#copyDeps = {
       index,
       cache: new BlockCache(cacheSize),
       onVolume: (copy, volume, inManifest) => {
-        const touch = () => this.#checkpoints.touch(copy)
+        const touch = () => this.touch(copy)
         volume.on('held', touch).on('lost', touch)
         volume.on('piece', (piece) => onPiece(volume.pieceId(piece), inManifest))
       },
+      onStray: (copy, path, movedTo) => this.#noteStray(copy, path, movedTo),
     }
   }
 
-  /** A crash can leave a folder without its record, and a user can leave a record without its folder. Both go. */
-  async open(folders: Set<string>): Promise<void> {
-    for await (const [digest, record] of this.#index.copies()) {
-      if (folders.delete(digest)) this.#add(digest, record)
-      else this.#index.deleteCopy(digest)
-      this.#uses = Math.max(this.#uses, record.lastUse)
-    }
-    await this.#index.commit()
-    for (const stray of folders) await this.#shelves.discard(this.#shelves.folderOf(stray))
+  add(digest: string, record: CopyRecord): Copy {
+    const copy = new Copy(this.#copyDeps, { digest, folder: this.#shelves.folderOf(digest), record })
+    this.#copies.set(digest, copy)
+    this.#uses = Math.max(this.#uses, record.lastUse)
+    return copy
+  }
+
+  /** Lets go of a copy, and leaves its record and its folder as they are. */
+  forget(copy: Copy): void {
+    copy.removed = true
+    this.#copies.delete(copy.digest)
+    for (const volume of copy.loadedVolumes) volume.abandon()
   }
 
   async close(): Promise<void> {
@@ -66,7 +84,8 @@ export class Copies {
 
   /** The copy of a digest, an empty one if need be. It is safe from eviction until it is released. */
   lease({ digest, manifestSize }: { digest: string; manifestSize: number }): { copy: Copy; release: () => void } {
-    const copy = this.get(digest) ?? this.#create(digest, manifestSize)
+    const copy = this.get(digest) ?? this.add(digest, emptyRecord({}))
+    copy.learnManifestSize(manifestSize)
     const unretain = copy.retain()
     let leased = true
     copy.leases++
@@ -75,15 +94,25 @@ export class Copies {
       if (!leased) return
       leased = false
       copy.leases--
-      this.#checkpoints.touch(copy)
+      this.touch(copy)
       unretain()
     }
     return { copy, release }
   }
 
+  /** Saves it within a few seconds. */
+  touch(copy: Copy): void {
+    this.#checkpoints.touch(copy)
+  }
+
   /** Returns once all that the copy holds now would survive a power cut. */
   save(copy: Copy): Promise<void> {
     return this.#checkpoints.save([copy])
+  }
+
+  /** Call it when its names have changed. */
+  relabel(copy: Copy): void {
+    this.#checkpoints.label(copy)
   }
 
   /** Somewhere that holds all of a piece. */
@@ -110,37 +139,38 @@ export class Copies {
     await removal.finally(() => this.#removals.delete(removal))
   }
 
+  /** Takes the places of copies that have gone out of the index, for when no manifest is left to list them. */
+  async prunePlaces(): Promise<void> {
+    for await (const id of this.#index.pieceIds()) {
+      for (const { digest } of this.#index.piece(id)?.places ?? []) {
+        if (!this.get(digest)) this.#index.removePlace(id, digest)
+      }
+      await this.#index.commitIfLarge()
+    }
+    await this.#index.commit()
+  }
+
   /** Everything up to the first await happens in one step, so a new copy of the same digest can follow at once. */
   async #remove(copy: Copy): Promise<void> {
-    const volumes = [copy.manifestVolume, copy.contentVolume].filter((volume) => volume !== undefined)
-    copy.removed = true
-    this.#copies.delete(copy.digest)
+    const hasLostManifest = copy.size !== undefined && !copy.contentVolume
+    const volumes = new Set([copy.manifestVolume, ...copy.loadedVolumes])
+    this.forget(copy)
     this.#index.deleteCopy(copy.digest)
     for (const volume of volumes) {
-      volume.abandon()
       for (let piece = 0; piece < volume.layout.pieceCount; piece++)
         this.#index.removePlace(volume.pieceId(piece), copy.digest)
     }
     // The folder goes first: on a full disk, the index has no room to commit until it has.
-    await this.#shelves.discard(copy.folder)
-    await this.#index.commit()
+    await this.#shelves.discard(copy.folder.path)
+    await (hasLostManifest ? this.prunePlaces() : this.#index.commit())
   }
 
-  #create(digest: string, manifestSize: number): Copy {
-    makeDirectory(this.#shelves.folderOf(digest))
-    return this.#add(digest, {
-      manifestSize,
-      manifestBlocks: [],
-      contentBlocks: [],
-      heldBytes: 0,
-      pins: [],
-      lastUse: 0,
-    })
-  }
-
-  #add(digest: string, record: CopyRecord): Copy {
-    const copy = new Copy(this.#copyDeps, { digest, folder: this.#shelves.folderOf(digest), record })
-    this.#copies.set(digest, copy)
-    return copy
+  #noteStray(copy: Copy, path: RawPath, movedTo: RawPath): void {
+    const [from, to] = [path, movedTo].map((inFolder) => rawToText(copy.folder.absolute(inFolder)))
+    this.#log.warn({ digest: copy.digest }, `${from} is no part of the broadcast, and was moved to ${to}`)
+    measure(copy.folder, movedTo).then(
+      (footprint) => copy.addExtra(footprint),
+      (error: unknown) => this.#log.warn(`cannot measure ${to}: ${messageOf(error)}`),
+    )
   }
 }

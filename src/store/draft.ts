@@ -1,8 +1,16 @@
 import { randomUUID } from 'node:crypto'
+import { statSync } from 'node:fs'
 import { folderPaths } from '../content/folder.ts'
+import { DISK_BLOCK, type Footprint, onDisk } from '../content/footprint.ts'
+import { BLOCK_SIZE, HASH_SIZE } from '../content/limits.ts'
 import { checkLimits } from '../content/manifest-check.ts'
-import { makeDirectory, type Shelves } from './shelves.ts'
-import type { Space } from './space.ts'
+import { makeDirectory } from './copy-folder.ts'
+import type { Shelves } from './shelves.ts'
+import type { Need, Space } from './space.ts'
+import { FOLDER, sum } from './usage.ts'
+
+/** A typical entry's share of a manifest. */
+const MANIFEST_BYTES_PER_ENTRY = 64
 
 /** A folder in which a new broadcast is put together, with room set aside for it. */
 export class Draft {
@@ -12,8 +20,9 @@ export class Draft {
   adoption?: Promise<unknown>
   readonly #shelves: Shelves
   readonly #space: Space
-  readonly #claims: (() => void)[] = []
+  #release?: () => void
   #size = 0
+  #footprint = FOLDER
 
   constructor({ shelves, space }: { shelves: Shelves; space: Space }) {
     this.#shelves = shelves
@@ -25,24 +34,37 @@ export class Draft {
     return this.#size
   }
 
-  /** Sets aside room for `bytes` more. */
-  async grow(bytes: number): Promise<void> {
-    const size = this.#size + bytes
+  get need(): Need {
+    return this.#needOf(this.#footprint)
+  }
+
+  /** Sets aside room for content of this size in all: by default, one file. */
+  async reserve(size: number, content: Footprint = { bytes: onDisk(size), inodes: 1 }): Promise<void> {
     checkLimits({ entries: 0, size })
-    const release = await this.#space.claim(this, () => size)
+    const manifest = { bytes: Math.max(DISK_BLOCK, content.inodes * MANIFEST_BYTES_PER_ENTRY), inodes: 1 }
+    const footprint = sum(FOLDER, manifest, content)
+    const release = await this.#space.claim(this, () => this.#needOf(footprint))
     this.releaseRoom()
-    this.#claims.push(release)
+    this.#release = release
     this.#size = size
+    this.#footprint = footprint
     for (const path of [this.folder, folderPaths(this.folder).data]) makeDirectory(path)
   }
 
   releaseRoom(): void {
-    for (const release of this.#claims.splice(0)) release()
+    this.#release?.()
   }
 
   async discard(): Promise<void> {
     await Promise.allSettled([this.adoption])
     await this.#shelves.discard(this.folder)
     this.releaseRoom()
+  }
+
+  /** The disk counts what is written already. Whoever fills a draft adds each block's hash, which shows how much that is. */
+  #needOf({ bytes, inodes }: Footprint): Need {
+    const hashes = statSync(folderPaths(this.folder).hashes, { throwIfNoEntry: false })?.size ?? 0
+    const writtenBytes = Math.min(this.#size, (hashes / HASH_SIZE) * BLOCK_SIZE)
+    return { bytes: bytes - writtenBytes, inodes, writtenBytes }
   }
 }

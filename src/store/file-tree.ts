@@ -1,4 +1,5 @@
 import fs from 'node:fs'
+import { copyFile } from 'node:fs/promises'
 import { promisify } from 'node:util'
 import { Breather } from '../content/breather.ts'
 import { BcastdError, errnoOf } from '../content/errors.ts'
@@ -8,17 +9,24 @@ import type { Extent, Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import type { FileEntry } from '../content/manifest.ts'
 import { RangeSet } from '../content/range-set.ts'
-import { fsPath, type RawPath } from '../content/raw-path.ts'
+import { fsPath, type RawPath, rawToBytes } from '../content/raw-path.ts'
+import { type CopyFolder, under, VIEWS } from './copy-folder.ts'
+import type { Stamps } from './stamps.ts'
 
-const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
+const { COPYFILE_EXCL, COPYFILE_FICLONE, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
 const readv = promisify(fs.readv)
 const writev = promisify(fs.writev)
 
 /** Up to this, handing a call to the thread pool costs more than the call. */
 const INLINE_BYTES = 8 * BLOCK_SIZE
 
-export const cutShort = (): BcastdError =>
-  new BcastdError('failed', 'a file in the store was deleted or cut short while it was being fetched: try again')
+export interface FileTreeOptions {
+  folder: CopyFolder
+  /** In the folder. */
+  root: RawPath
+  layout: Layout
+  stamps?: Stamps
+}
 
 /**
  * Reads and writes runs of blocks as ranges of a broadcast's real files. Only the file that was written last stays
@@ -28,54 +36,62 @@ export class FileTree {
   readonly root: RawPath
   /** Its path may belong to a new copy by now. */
   abandoned = false
-  readonly #layout: Layout
+  readonly #options: FileTreeOptions
   #writing?: { entry: FileEntry; fd: number }
-  /** How far each file that takes several writes has been written. Writing on past a cut would hide it as a hole. */
-  readonly #lengths = new Map<FileEntry, number>()
 
-  constructor(root: RawPath, layout: Layout) {
-    this.root = root
-    this.#layout = layout
+  constructor(options: FileTreeOptions) {
+    this.root = options.folder.absolute(options.root)
+    this.#options = options
   }
 
   /** Fills one buffer per block, from block `start` on. Returns the blocks that are not all on disk, padded with zeros. */
   async read(start: number, blocks: Buffer[]): Promise<RangeSet> {
     const breather = new Breather()
     const missing = new RangeSet()
-    for (const extent of this.#layout.extents(start, start + blocks.length)) {
+    for (const extent of this.#options.layout.extents(start, start + blocks.length)) {
       const parts = partsOf(extent, blocks)
       const bytesRead = await this.#readExtent(extent, parts).catch((error: unknown) => {
-        if (['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'EIO'].includes(errnoOf(error) ?? '')) return 0
-        throw error
+        if (!['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ESPIPE', 'EIO'].includes(errnoOf(error) ?? '')) throw error
+        // It may come back with its ctime unchanged, and must then be looked at again.
+        this.#options.stamps?.set(extent.entry, 0)
+        return 0
       })
       for (const part of skip(parts, bytesRead)) part.fill(0)
       if (bytesRead < extent.length) {
         const { offset, length } = extent
         missing.add(start + Math.floor((offset + bytesRead) / BLOCK_SIZE), start + blocksIn(offset + length))
-        this.#lengths.delete(extent.entry)
       }
       await breather.step()
     }
     return missing
   }
 
-  /** One at a time. Returns the files that it wrote to. */
-  async write(start: number, blocks: Buffer[]): Promise<RawPath[]> {
+  /** One at a time. `written` is what the files hold so far. */
+  async write(start: number, blocks: Buffer[], written: RangeSet): Promise<void> {
+    const { layout, stamps } = this.#options
     const breather = new Breather()
-    const written: RawPath[] = []
-    for (const extent of this.#layout.extents(start, start + blocks.length)) {
-      await this.#writeExtent(extent, partsOf(extent, blocks))
-      written.push(extent.entry.path)
+    for (const extent of layout.extents(start, start + blocks.length)) {
+      const { entry, offset, position } = extent
+      if (this.#writing?.entry !== entry) this.rest()
+      const { fd } = (this.#writing ??= { entry, fd: await this.#open(entry) })
+      const [first, end] = layout.blocksOfFile({ entry, address: start * BLOCK_SIZE + offset - position })
+      // A file's first blocks owe nothing to what it held before.
+      const carry = written.next(first) < end ? stamps?.carry(entry, fs.fstatSync(fd)) : undefined
+      await writeExtent(fd, extent, partsOf(extent, blocks))
+      if (carry) carry(fs.fstatSync(fd))
+      else stamps?.set(entry, fs.fstatSync(fd).ctimeMs)
       await breather.step()
     }
-    return written
   }
 
-  /** Gives a file its size and its mode. */
-  resize(entry: FileEntry): void {
-    const fd = this.openToWrite(entry)
+  /** Makes a file if it is missing, cuts it if it is too long, and gives it its mode. */
+  async trim(entry: FileEntry): Promise<void> {
+    const fd = await this.#open(entry)
     try {
-      fs.ftruncateSync(fd, entry.size)
+      const before = fs.fstatSync(fd)
+      const carry = this.#options.stamps?.carry(entry, before)
+      if (before.size > entry.size) fs.ftruncateSync(fd, entry.size)
+      carry?.(fs.fstatSync(fd))
     } finally {
       fs.closeSync(fd)
     }
@@ -88,24 +104,6 @@ export class FileTree {
     if (fd !== undefined) fs.closeSync(fd)
   }
 
-  /** Stored files are read-only, so one that exists already is made writable for as long as it takes to open it. */
-  openToWrite(entry: FileEntry): number {
-    if (this.abandoned) throw new BcastdError('failed', 'the copy was removed from the store')
-    const path = fsPath(this.root, entry.path)
-    const open = () => fs.openSync(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0o600)
-    let fd: number
-    try {
-      fd = open()
-    } catch (error) {
-      if (errnoOf(error) === 'EACCES') fs.chmodSync(path, 0o600)
-      else if (['ELOOP', 'EISDIR'].includes(errnoOf(error) ?? '')) fs.rmSync(path, { recursive: true })
-      else throw error
-      fd = open()
-    }
-    fs.fchmodSync(fd, storedMode(entry.executable))
-    return fd
-  }
-
   async #readExtent({ entry, position, length }: Extent, parts: Buffer[]): Promise<number> {
     const fd = fs.openSync(fsPath(this.root, entry.path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
     try {
@@ -115,21 +113,54 @@ export class FileTree {
     }
   }
 
-  async #writeExtent({ entry, position, length }: Extent, parts: Buffer[]): Promise<void> {
-    if (this.#writing?.entry !== entry) this.rest()
-    const { fd } = (this.#writing ??= { entry, fd: this.openToWrite(entry) })
-    const before = this.#lengths.get(entry) ?? 0
-    this.#lengths.delete(entry)
-    if (before > 0 && fs.fstatSync(fd).size < before) throw cutShort()
-    // A disk that fills up takes part of a write, and gives its error only for the next.
-    for (let done = 0; done < length;) {
-      const rest = done === 0 ? parts : skip(parts, done)
-      done +=
-        length <= INLINE_BYTES
-          ? fs.writevSync(fd, rest, position + done)
-          : (await writev(fd, rest, position + done)).bytesWritten
+  /** Stored files are read-only, so one that exists is made writable for as long as it takes to open it. */
+  async #open(entry: FileEntry): Promise<number> {
+    const { folder, root, stamps } = this.#options
+    const path = under(root, entry.path)
+    const mode = storedMode(entry.executable)
+    const before = folder.lstat(path)
+    const carry = stamps?.carry(entry, before)
+    if (before?.isFile() && this.#isAnothers(path, before)) await this.#replaceByCopy(path)
+    if (this.abandoned) throw new BcastdError('failed', 'the copy was removed from the store')
+    if (before?.isFile()) folder.chmod(path, mode | 0o200)
+    else if (before) folder.move(path, folder.strayPath(path))
+    const flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | (before?.isFile() ? 0 : O_CREAT | O_EXCL)
+    const fd = folder.change(path, (at) => fs.openSync(at, flags, mode))
+    fs.fchmodSync(fd, mode)
+    if (before) carry?.(fs.fstatSync(fd))
+    return fd
+  }
+
+  /** Writing to a file that has a name outside the store, as after `cp -l`, would change somebody's own file. */
+  #isAnothers(path: RawPath, { uid, nlink, ino }: fs.Stats): boolean {
+    const { folder } = this.#options
+    if (![0, uid].includes(process.geteuid!())) return true
+    if (nlink === 1) return false
+    const inView = (view: RawPath) => folder.lstat(`${VIEWS}/${view}${path.slice(path.indexOf('/'))}`)?.ino === ino
+    return nlink > 1 + folder.list(VIEWS).filter(inView).length
+  }
+
+  async #replaceByCopy(path: RawPath): Promise<void> {
+    const { folder } = this.#options
+    const copy = folder.strayPath(path)
+    const [from, to] = [rawToBytes(folder.absolute(path)), rawToBytes(folder.absolute(copy))]
+    try {
+      await copyFile(from, to, COPYFILE_EXCL | COPYFILE_FICLONE)
+      if (!this.abandoned) folder.move(copy, path)
+    } finally {
+      fs.rmSync(to, { force: true })
     }
-    if (entry.size > BLOCK_SIZE) this.#lengths.set(entry, Math.max(before, position + length))
+  }
+}
+
+/** A disk that fills up takes part of a write, and gives its error only for the next. */
+async function writeExtent(fd: number, { position, length }: Extent, parts: Buffer[]): Promise<void> {
+  for (let done = 0; done < length;) {
+    const rest = done === 0 ? parts : skip(parts, done)
+    done +=
+      length <= INLINE_BYTES
+        ? fs.writevSync(fd, rest, position + done)
+        : (await writev(fd, rest, position + done)).bytesWritten
   }
 }
 

@@ -11,6 +11,8 @@ export interface CopyRecord {
   size?: number
   pins: string[]
   lastUse: number
+  overhead?: DiskUse
+  extras?: DiskUse
 }
 
 export namespace CopyRecord {
@@ -62,6 +64,16 @@ export namespace CopyRecord {
         if ((obj.lastUse != null && obj.lastUse !== 0)) {
           w.uint32(56)
           w.uint64Number(obj.lastUse)
+        }
+
+        if (obj.overhead != null) {
+          w.uint32(66)
+          DiskUse.codec().encode(obj.overhead, w)
+        }
+
+        if (obj.extras != null) {
+          w.uint32(74)
+          DiskUse.codec().encode(obj.extras, w)
         }
 
         if (opts.lengthDelimited !== false) {
@@ -121,6 +133,18 @@ export namespace CopyRecord {
             }
             case 7: {
               obj.lastUse = reader.uint64Number()
+              break
+            }
+            case 8: {
+              obj.overhead = DiskUse.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.overhead
+              })
+              break
+            }
+            case 9: {
+              obj.extras = DiskUse.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.extras
+              })
               break
             }
             default: {
@@ -217,6 +241,20 @@ export namespace CopyRecord {
               }
               break
             }
+            case 8: {
+              yield * DiskUse.codec().stream(reader, reader.uint32(), `${prefix}.overhead`, {
+                limits: opts.limits?.overhead
+              })
+
+              break
+            }
+            case 9: {
+              yield * DiskUse.codec().stream(reader, reader.uint32(), `${prefix}.extras`, {
+                limits: opts.limits?.extras
+              })
+
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -267,6 +305,26 @@ export namespace CopyRecord {
     value: number
   }
 
+  export interface CopyRecordOverheadBytesFieldEvent {
+    field: '$.overhead.bytes'
+    value: number
+  }
+
+  export interface CopyRecordOverheadInodesFieldEvent {
+    field: '$.overhead.inodes'
+    value: number
+  }
+
+  export interface CopyRecordExtrasBytesFieldEvent {
+    field: '$.extras.bytes'
+    value: number
+  }
+
+  export interface CopyRecordExtrasInodesFieldEvent {
+    field: '$.extras.inodes'
+    value: number
+  }
+
   export function encode (obj: Partial<CopyRecord>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, CopyRecord.codec())
   }
@@ -275,8 +333,120 @@ export namespace CopyRecord {
     return decodeMessage(buf, CopyRecord.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent | CopyRecordOverheadBytesFieldEvent | CopyRecordOverheadInodesFieldEvent | CopyRecordExtrasBytesFieldEvent | CopyRecordExtrasInodesFieldEvent> {
     return streamMessage(buf, CopyRecord.codec(), opts)
+  }
+}
+
+export interface DiskUse {
+  bytes: number
+  inodes: number
+}
+
+export namespace DiskUse {
+  let _codec: Codec<DiskUse>
+
+  export const codec = (): Codec<DiskUse> => {
+    if (_codec == null) {
+      _codec = message<DiskUse>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.bytes != null && obj.bytes !== 0)) {
+          w.uint32(8)
+          w.uint64Number(obj.bytes)
+        }
+
+        if ((obj.inodes != null && obj.inodes !== 0)) {
+          w.uint32(16)
+          w.uint64Number(obj.inodes)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          bytes: 0,
+          inodes: 0
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.bytes = reader.uint64Number()
+              break
+            }
+            case 2: {
+              obj.inodes = reader.uint64Number()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.bytes`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.inodes`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface DiskUseBytesFieldEvent {
+    field: '$.bytes'
+    value: number
+  }
+
+  export interface DiskUseInodesFieldEvent {
+    field: '$.inodes'
+    value: number
+  }
+
+  export function encode (obj: Partial<DiskUse>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, DiskUse.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<DiskUse>): DiskUse {
+    return decodeMessage(buf, DiskUse.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<DiskUse>): Generator<DiskUseBytesFieldEvent | DiskUseInodesFieldEvent> {
+    return streamMessage(buf, DiskUse.codec(), opts)
   }
 }
 

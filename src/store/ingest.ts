@@ -43,7 +43,7 @@ export async function fillDraft(draft: Draft, body: AsyncIterable<Uint8Array>, o
   try {
     for await (const chunk of rechunk(body)) {
       size += chunk.length
-      if (size > draft.size) await draft.grow(size - draft.size)
+      if (size > draft.size) await draft.reserve(size)
       const writing = data.writeFile(chunk)
       hashes = Buffer.concat([hashes, hashBlocks(chunk)])
       await writing

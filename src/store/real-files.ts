@@ -1,119 +1,153 @@
 import fs from 'node:fs'
-import { join } from 'node:path'
 import { Breather } from '../content/breather.ts'
-import { folderPaths, storedMode } from '../content/folder.ts'
-import { sha256 } from '../content/hash.ts'
-import type { Entry } from '../content/manifest.ts'
-import { fsPath, type RawPath, rawFromText, rawToBytes } from '../content/raw-path.ts'
-import type { Content, Copy } from './copy.ts'
-import { cutShort } from './file-tree.ts'
-import { makeDirectory } from './shelves.ts'
-import type { StoreIndex } from './store-index.ts'
+import { BcastdError } from '../content/errors.ts'
+import { storedMode } from '../content/folder.ts'
+import type { Entry, FileEntry } from '../content/manifest.ts'
+import { RangeSet } from '../content/range-set.ts'
+import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
+import { under } from './copy-folder.ts'
+import { Directories, type TreeOptions } from './directories.ts'
+import type { Volume } from './volume.ts'
 
-const lstat = (path: Buffer) => fs.lstatSync(path, { throwIfNoEntry: false })
+export interface ScanOptions {
+  /** Hash every file, and not only those that have changed. */
+  all?: boolean
+  signal?: AbortSignal
+  /** All that was held before this block has been checked. */
+  onChecked?: (end: number) => void
+}
+
+const MAX_PASSES = 4
+
+const hasBytes = (entry: Entry): entry is FileEntry => entry.type === 'file' && entry.size > 0
 
 /** A copy as other programs see it: a tree of real files, directories and links, which they might also have changed. */
 export class RealFiles {
-  readonly #index: StoreIndex
-  readonly #copy: Copy
-  readonly #content: Content
-  readonly #root: RawPath
+  readonly directories: Directories
+  readonly #tree: TreeOptions
+  readonly #volume: Volume
 
-  constructor(index: StoreIndex, copy: Copy, content: Content) {
-    this.#index = index
-    this.#copy = copy
-    this.#content = content
-    this.#root = content.volume.tree.root
+  constructor(tree: TreeOptions, volume: Volume) {
+    this.#tree = tree
+    this.#volume = volume
+    this.directories = new Directories(tree)
   }
 
-  /** Blocks can be written once this is done. */
-  async makeDirectories(): Promise<void> {
-    const breather = new Breather()
-    makeDirectory(folderPaths(this.#copy.folder).data)
-    for (const { type, path } of this.#content.manifest.entries) {
-      if (type !== 'directory') continue
-      makeDirectory(fsPath(this.#root, path))
-      await breather.step()
-    }
-  }
+  /** Brings what is held of `entries` into line with the disk, both ways. Returns the blocks that were damaged. */
+  async scan(entries: Entry[], { all, signal, onChecked }: ScanOptions = {}): Promise<RangeSet> {
+    const { folder, root, stamps } = this.#tree
+    const volume = this.#volume
+    if (volume.held.isEmpty && !folder.lstat(root)) return new RangeSet()
+    await this.directories.tidy()
 
-  /** Those of `entries` whose size or ctime is not what it was when they were last sealed. */
-  async changed(entries: Entry[]): Promise<Entry[]> {
-    const changed: Entry[] = []
-    await this.#withStamps(entries, (entry, stamp) => {
-      if (entry.type === 'directory') return stamp
-      const stats = stamp === 0 ? undefined : lstat(fsPath(this.#root, entry.path))
-      if (stats?.ctimeMs !== stamp || (entry.type === 'file' && stats.size !== entry.size)) changed.push(entry)
-      return stamp
-    })
-    return changed
-  }
-
-  /** Once their blocks are known to be right: puts right all that blocks do not cover, and notes each ctime. */
-  async seal(entries: Entry[]): Promise<void> {
-    const stamps = await this.#withStamps(entries, (entry, stamp) => {
-      if (entry.type === 'directory') return stamp
-      const path = fsPath(this.#root, entry.path)
-      const stats = lstat(path)
-      if (stats?.ctimeMs === stamp) return stamp
-      return (this.#restore(entry, path, stats) ? lstat(path) : stats)!.ctimeMs
-    })
-    if (!this.#copy.removed) this.#index.putStamps(this.#copy.digest, stamps)
-  }
-
-  /**
-   * A tree of hard links to just these entries. The copy's own tree will not do for a selection: small files share
-   * blocks, so it has unfinished neighbours of the chosen ones.
-   */
-  async view(entries: Entry[]): Promise<RawPath> {
-    const breather = new Breather()
-    const views = join(this.#copy.folder, 'views')
-    const folder = join(views, sha256(rawToBytes(entries.map(({ path }) => path).join('\0'))).slice(0, 16))
-    const root = `${rawFromText(folder)}/${this.#content.manifest.name}`
-    for (const directory of [views, folder]) makeDirectory(directory)
-    for (const { type, path } of entries) {
-      const [original, link] = [fsPath(this.#root, path), fsPath(root, path)]
-      if (type === 'directory') makeDirectory(link)
-      else if (lstat(link)?.ino !== lstat(original)?.ino) {
-        fs.rmSync(link, { force: true })
-        fs.linkSync(original, link)
+    const breather = new Breather(signal)
+    const changed: { entry: Entry; ctimeMs: number }[] = []
+    const missing: Entry[] = []
+    let anyPiece = all || volume.held.isEmpty
+    for (const entry of entries) {
+      if (!hasBytes(entry)) continue
+      const stats = this.#lstat(entry)
+      if (!stats) missing.push(entry)
+      else if (!stamps.match(entry, stats)) {
+        changed.push({ entry, ctimeMs: stats.ctimeMs })
+        anyPiece ||= !isSparse(stats)
       }
       await breather.step()
     }
-    // A new link changes a file's ctime.
-    await this.seal(entries)
-    return root
+    if (!all && changed.length + missing.length === 0) return new RangeSet()
+
+    const { layout } = volume
+    const ofChanged = layout.blocksOfEntries(changed.map(({ entry }) => entry))
+    const suspects = all ? layout.blocksOfEntries(entries) : layout.blocksOfEntries(missing).addAll(ofChanged)
+    let damaged = new RangeSet()
+    await stamps.renew(changed, async () => {
+      damaged = await volume.check(suspects, { signal, onChecked })
+      await volume.reclaim(ofChanged.minus(damaged), { anyPiece, signal })
+    })
+    return damaged
   }
 
-  /** Returns whether it had to change anything. */
-  #restore(entry: Exclude<Entry, { type: 'directory' }>, path: Buffer, stats?: fs.Stats): boolean {
-    const { tree, unsynced } = this.#content.volume
-    if (entry.type === 'link') {
-      const target = rawToBytes(entry.target)
-      if (stats?.isSymbolicLink() && fs.readlinkSync(path, 'buffer').equals(target)) return false
-      fs.rmSync(path, { force: true })
-      fs.symlinkSync(target, path)
-      return true
+  /** Takes in those of `blocks` that lie in files which have come back, or were written before a crash. */
+  async reclaim(blocks: RangeSet, signal: AbortSignal): Promise<void> {
+    const volume = this.#volume
+    if (!this.#tree.folder.lstat(this.#tree.root)) return
+    for (const run of volume.layout.runs(blocks.minus(volume.held), Infinity)) {
+      const found = Array.from(volume.layout.extents(...run), ({ entry }) => ({ entry, stats: this.#lstat(entry) }))
+      if (found.every(({ entry, stats }) => !stats || this.#tree.stamps.match(entry, stats))) continue
+      await volume.reclaim(new RangeSet([run]), {
+        anyPiece: found.every(({ stats }) => stats && !isSparse(stats)),
+        signal,
+      })
     }
-    if (stats?.isFile() && stats.size === entry.size && (stats.mode & 0o777) === storedMode(entry.executable))
-      return false
-    if ((stats?.size ?? 0) < entry.size) throw cutShort()
-    tree.resize(entry)
-    unsynced.add(entry.path)
+  }
+
+  /**
+   * Once the blocks of `entries` are written: puts right all that blocks do not cover. Returns false if a file has
+   * changed since it was hashed or written, and must be scanned again.
+   */
+  async seal(entries: Entry[]): Promise<boolean> {
+    const { layout, holdings } = this.#volume
+    const breather = new Breather()
+    await this.directories.tidy()
+    let intact = true
+    for (const entry of entries) {
+      if (entry.type === 'directory') continue
+      const stats = this.#lstat(entry)
+      if (entry.type === 'link') this.#restoreLink(entry, stats)
+      else if (entry.size > 0 && !this.#isIntact(entry, stats)) intact = false
+      else if (stats?.size !== entry.size || (stats.mode & 0o777) !== storedMode(entry.executable))
+        await this.#volume.tree.trim(entry)
+      await breather.step()
+    }
+    if (holdings.written.covers(0, layout.blockCount)) await this.directories.protect()
+    return intact
+  }
+
+  /** Scans `entries`, has `fill` write what is missing, and seals them: again, if they change meanwhile. */
+  async mend(entries: Entry[], options: ScanOptions, fill: (damaged: RangeSet) => Promise<void>): Promise<void> {
+    for (let pass = 0; pass < MAX_PASSES; pass++) {
+      await fill(await this.scan(entries, pass === 0 ? options : { signal: options.signal }))
+      if (await this.seal(entries)) return
+    }
+    const root = rawToText(this.#volume.tree.root)
+    throw new BcastdError('failed', `another program keeps changing ${root} in the store: stop it, and try again`)
+  }
+
+  /** For files that were hashed as they were written, where nobody else could reach them. Returns whether all are there. */
+  async trust(): Promise<boolean> {
+    const { entries, stamps } = this.#tree
+    const breather = new Breather()
+    for (const entry of entries) {
+      const stats = this.#lstat(entry)
+      if (!stats || (entry.type === 'file' && stats.size !== entry.size)) return false
+      stamps.set(entry, stats.ctimeMs)
+      await breather.step()
+    }
+    await this.directories.protect()
     return true
   }
 
-  /** Visits `entries`, which are some of the manifest's in its order, and returns all stamps with the visits' results. */
-  async #withStamps(entries: Entry[], visit: (entry: Entry, stamp: number) => number): Promise<Float64Array> {
-    const breather = new Breather()
-    const all = this.#content.manifest.entries
-    const stamps = this.#index.stamps(this.#copy.digest, all.length)
-    let place = 0
-    for (const entry of entries) {
-      place = all.indexOf(entry, place)
-      stamps[place] = visit(entry, stamps[place]!)
-      await breather.step()
-    }
-    return stamps
+  #lstat({ path }: Entry): fs.Stats | undefined {
+    return this.#tree.folder.lstat(under(this.#tree.root, path))
+  }
+
+  #isIntact(entry: FileEntry, stats?: fs.Stats): boolean {
+    const { stamps } = this.#tree
+    // It was cut in the very tick of its stamp.
+    if (stats && stats.size < entry.size) stamps.set(entry, 0)
+    return stamps.match(entry, stats)
+  }
+
+  #restoreLink(entry: Entry & { target: RawPath }, stats?: fs.Stats): void {
+    const { folder, root } = this.#tree
+    const path = under(root, entry.path)
+    if (stats && fs.readlinkSync(rawToBytes(folder.absolute(path)), 'latin1') === entry.target) return
+    folder.change(path, (at) => {
+      if (stats) fs.unlinkSync(at)
+      fs.symlinkSync(rawToBytes(entry.target), at)
+    })
   }
 }
+
+/** Hashing the holes of a file that is partly fetched could take hours, and would find nothing. */
+const isSparse = ({ blocks, size }: fs.Stats): boolean => blocks * 512 < size

@@ -1,43 +1,78 @@
 import { randomUUID } from 'node:crypto'
 import fs from 'node:fs'
-import { readdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
+import type { Logger } from 'pino'
 import { BcastdError, errnoOf, isOutOfSpace, messageOf } from '../content/errors.ts'
+import { removeTree } from '../content/remove-tree.ts'
+import { makeDirectory } from './copy-folder.ts'
+import { type Mark, Marker } from './marker.ts'
 import type { StoreIndex } from './store-index.ts'
 
-/** Whatever the umask. The store's own directory decides who can reach what is inside it. */
-export function makeDirectory(path: fs.PathLike): void {
-  if (fs.mkdirSync(path, { recursive: true }) !== undefined) fs.chmodSync(path, 0o755)
+const DIGEST = /^[0-9a-f]{64}$/
+const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/
+
+export interface ShelvesOptions {
+  dir: string
+  /** The node's peer id. */
+  owner: string
+  home: string
+  /** A group that may read it. */
+  groupId?: number
 }
 
-/** The store's directory: `copies/DIGEST` for what the index knows, and `scratch/` for drafts and what is being deleted. */
+export interface Findings {
+  /** Those that have a folder. */
+  digests: Set<string>
+  /** The database was lost, or has been set back. */
+  isIndexOlder: boolean
+  /** That, or the index describes a directory that stood in for this one. */
+  knowsMore: boolean
+}
+
+/** The store's directory: `copies/DIGEST` for each copy, and `scratch/` for drafts and what is being deleted. */
 export class Shelves {
   readonly copies: string
-  readonly #dir: string
+  readonly #index: StoreIndex
+  readonly #log: Logger
+  readonly #options: ShelvesOptions
   readonly #scratch: string
+  readonly #marker: Marker
+  /** Set while the index describes the directory. */
+  #id?: string
 
-  constructor(dir: string) {
-    this.#dir = dir
-    this.copies = join(dir, 'copies')
-    this.#scratch = join(dir, 'scratch')
+  constructor({ index, log }: { index: StoreIndex; log: Logger }, options: ShelvesOptions) {
+    this.#index = index
+    this.#log = log
+    this.#options = options
+    this.copies = join(options.dir, 'copies')
+    this.#scratch = join(options.dir, 'scratch')
+    this.#marker = new Marker(options.dir)
+    index.onCommit = (commits) => this.#noteCommit(commits)
   }
 
-  /** Returns the digests that have a folder. */
-  async open(index: StoreIndex, groupId?: number): Promise<Set<string>> {
-    try {
-      fs.mkdirSync(this.#dir, { recursive: true })
-      await this.#takeOwnership(index)
-      if (groupId !== undefined) fs.chownSync(this.#dir, -1, groupId)
-      fs.chmodSync(this.#dir, groupId === undefined ? 0o700 : 0o750)
-    } catch (cause) {
-      if (cause instanceof BcastdError || isOutOfSpace(cause)) throw cause
-      const cure = 'set store.dir to a directory that this user owns'
-      throw new BcastdError('path', `cannot keep the store in ${this.#dir} (${messageOf(cause)}): ${cure}`, { cause })
-    }
-    await rm(this.#scratch, { recursive: true, force: true })
-    makeDirectory(this.copies)
-    fs.mkdirSync(this.#scratch, { mode: 0o700 })
-    return new Set(await readdir(this.copies))
+  /** Whether the directory is still the one that was opened. Its disk may have been unmounted, or mounted late. */
+  get isInPlace(): boolean {
+    return this.#id !== undefined && this.#marker.read()?.id === this.#id
+  }
+
+  /** The directory and the index are tied together only after `takeIn`, so a crash meanwhile loses nothing. */
+  async open<Taken>(takeIn: (findings: Findings) => Promise<Taken>): Promise<Taken> {
+    const index = this.#index
+    this.#id = undefined
+    const mark = this.#prepare()
+    const digests = new Set(fs.readdirSync(this.copies).filter((name) => DIGEST.test(name)))
+    const isIndexOlder = index.storeId === undefined ? digests.size > 0 : mark.commits > index.commits
+    const taken = await takeIn({ digests, isIndexOlder, knowsMore: isIndexOlder || mark.id !== index.storeId })
+    index.tieTo(mark)
+    await index.commit()
+    this.#id = mark.id
+    this.#noteCommit(index.commits)
+    return taken
+  }
+
+  /** What is in `scratch/` now, for `discard`. */
+  leftovers(): string[] {
+    return fs.readdirSync(this.#scratch).flatMap((name) => (UUID.test(name) ? join(this.#scratch, name) : []))
   }
 
   folderOf(digest: string): string {
@@ -48,31 +83,62 @@ export class Shelves {
     return join(this.#scratch, id)
   }
 
-  /** The folder's name is free for a new copy as soon as this is called. */
+  /** The folder's name is free for a new copy as soon as this is called. What cannot be removed is only reported. */
   async discard(folder: string): Promise<void> {
-    const doomed = this.scratchFolder()
+    let doomed = this.scratchFolder()
     try {
+      makeDirectory(this.#scratch, 0o700)
       fs.renameSync(folder, doomed)
     } catch (error) {
       if (errnoOf(error) === 'ENOENT') return
       // A rename can need room on a full disk; deleting in place cannot.
-      return fs.rmSync(folder, { recursive: true, force: true })
+      doomed = folder
     }
-    await rm(doomed, { recursive: true, force: true, maxRetries: 3 })
+    await removeTree(doomed).catch((error: unknown) => {
+      this.#log.warn({ error: messageOf(error) }, `cannot remove all of ${doomed}: remove it as root`)
+    })
   }
 
-  /** The store deletes what its index does not know, so it must never open another node's directory, or a user's. */
-  async #takeOwnership(index: StoreIndex): Promise<void> {
-    if (!index.storeId) {
-      index.storeId = Buffer.from(`${randomUUID()}\n`)
-      await index.commit()
+  #prepare(): Mark {
+    const { dir, groupId, owner } = this.#options
+    try {
+      fs.mkdirSync(dir, { recursive: true })
+      const found = this.#marker.read()
+      if (!this.#isOwn(found)) throw this.#foreign(found)
+      if (groupId !== undefined) fs.chownSync(dir, -1, groupId)
+      fs.chmodSync(dir, groupId === undefined ? 0o700 : 0o750)
+      const mark = { id: randomUUID(), commits: 0, ...found, owner }
+      if (found?.owner !== owner) this.#marker.write(mark, { flush: true })
+      makeDirectory(this.copies)
+      makeDirectory(this.#scratch, 0o700)
+      return mark
+    } catch (cause) {
+      if (cause instanceof BcastdError || isOutOfSpace(cause)) throw cause
+      const cure = 'mount its disk, or set store.dir to a directory that this user owns'
+      throw new BcastdError('path', `cannot keep the store in ${dir} (${messageOf(cause)}): ${cure}`, { cause })
     }
-    const marker = join(this.#dir, 'bcastd-store')
-    if (fs.existsSync(marker) && fs.readFileSync(marker).equals(index.storeId)) return
-    if ([this.copies, this.#scratch].some((path) => fs.existsSync(path))) {
-      const cure = 'give this node a store.dir of its own, or empty that one'
-      throw new BcastdError('usage', `${this.#dir} holds data that does not belong to this node's home: ${cure}`)
+  }
+
+  /** The store evicts and destroys, so it must never open another node's directory, or a user's. */
+  #isOwn(mark: Mark | undefined): boolean {
+    const { dir, owner, home } = this.#options
+    if (fs.realpathSync(dir) === join(fs.realpathSync(home), 'store')) return true
+    if (mark) return mark.owner === owner || mark.id === this.#index.storeId
+    if (!fs.existsSync(this.copies)) return !fs.existsSync(this.#scratch)
+    return fs.readdirSync(this.copies).every((name) => DIGEST.test(name))
+  }
+
+  #foreign(mark: Mark | undefined): BcastdError {
+    const takeOver = `; if the node that it was made by is gone for good, delete only ${this.#marker.path}, and this one takes its copies in`
+    const cure = `give this node a store.dir of its own${mark ? takeOver : ''}`
+    return new BcastdError('usage', `${this.#options.dir} holds data that does not belong to this node's home: ${cure}`)
+  }
+
+  #noteCommit(commits: number): void {
+    try {
+      if (this.isInPlace) this.#marker.write({ id: this.#id!, owner: this.#options.owner, commits })
+    } catch (error) {
+      this.#log.warn({ error: messageOf(error) }, `cannot write ${this.#marker.path}`)
     }
-    fs.writeFileSync(marker, index.storeId, { flush: true })
   }
 }

@@ -1,6 +1,7 @@
-import { statfsSync } from 'node:fs'
 import PQueue from 'p-queue'
+import { diskRoom } from '../content/disk-room.ts'
 import { BcastdError, isOutOfSpace } from '../content/errors.ts'
+import type { Footprint } from '../content/footprint.ts'
 import { GIB } from '../content/limits.ts'
 import { showSize } from '../content/sizes.ts'
 import type { Copy } from './copy.ts'
@@ -11,12 +12,26 @@ export interface SpaceDeps {
   evict(copy: Copy): Promise<void>
 }
 
-interface Claim {
-  owner: object
-  /** Shrinks as the bytes arrive. */
-  remaining(): number
-}
+/** What has yet to be written, which shrinks as it arrives, and what is written but not yet part of any copy. */
+export type Need = Footprint & { writtenBytes?: number }
 
+const BOUNDS = ['quota', 'disk', 'inodes'] as const
+type Bound = (typeof BOUNDS)[number]
+type Amounts = Record<Bound, number>
+
+/** Left for the database and for other programs: this share of the disk, up to these amounts. */
+const RESERVE = { share: 0.05, bytes: 10 * GIB, inodes: 100_000 }
+
+const amountsOf = ({ bytes, inodes, writtenBytes = 0 }: Need): Amounts => ({
+  quota: bytes + writtenBytes,
+  disk: bytes,
+  inodes,
+})
+const each = (amount: (bound: Bound) => number): Amounts => ({
+  quota: amount('quota'),
+  disk: amount('disk'),
+  inodes: amount('inodes'),
+})
 const evictable = (copy: Copy): boolean => copy.pins.size === 0 && copy.leases === 0 && !copy.removed
 
 /** Keeps the store within its quota and off the end of the disk, by evicting or by refusing. */
@@ -24,7 +39,7 @@ export class Space {
   readonly #deps: SpaceDeps
   readonly #dir: string
   readonly #maxSize: number
-  readonly #claims = new Set<Claim>()
+  readonly #claims = new Set<{ owner: object; need(): Need }>()
   readonly #turns = new PQueue({ concurrency: 1 })
 
   constructor(deps: SpaceDeps, { dir, maxSize }: { dir: string; maxSize: number }) {
@@ -35,72 +50,89 @@ export class Space {
 
   get usedBytes(): number {
     let bytes = 0
-    for (const copy of this.#deps.copies()) bytes += copy.usedBytes
+    for (const copy of this.#deps.copies()) bytes += copy.footprint.bytes
     return bytes
   }
 
   /** Sets room aside until the result is called. Claims of one owner overlap, so only the largest counts. */
-  claim(owner: object, remaining: () => number): Promise<() => void> {
+  claim(owner: object, need: () => Need): Promise<() => void> {
     return this.#turns.add(async () => {
-      const claim = { owner, remaining }
-      await this.#makeRoom(remaining() - (this.#claimed().get(owner) ?? 0))
+      const claim = { owner, need }
+      const [wanted, claimed] = [amountsOf(need()), this.#claimed().get(owner)]
+      await this.#makeRoom(each((bound) => wanted[bound] - (claimed?.[bound] ?? 0)))
       this.#claims.add(claim)
       return () => void this.#claims.delete(claim)
     })
   }
 
   /** Gives a full disk's error its figures. Other errors pass through. */
-  explain(error: unknown, needed: number): unknown {
+  explain(error: unknown, need: Need): unknown {
     if (!isOutOfSpace(error)) return error
-    return this.#refusal(needed, { bytes: this.#freeOnDisk(), bound: 'disk' })
+    const free = this.#freeOnDisk()
+    const bound = free.inodes <= 0 && free.disk > 0 ? 'inodes' : 'disk'
+    return this.#refusal(bound, amountsOf(need)[bound], free[bound])
   }
 
-  async #makeRoom(needed: number): Promise<void> {
-    if (needed <= 0 || this.#free().bytes >= needed) return
+  async #makeRoom(needed: Amounts): Promise<void> {
+    const before = this.#free()
+    const missing = each((bound) => (needed[bound] > 0 ? needed[bound] - before[bound] : 0))
+    const tightest = () => BOUNDS.find((bound) => missing[bound] > 0)
+    const bound = tightest()
+    if (!bound) return
+
     // Chosen before any is evicted, so that a claim that cannot be met costs nothing.
     const victims: Copy[] = []
-    let missing = needed - this.#free().bytes
     for (const copy of [...this.#deps.copies()].filter(evictable).sort((a, b) => a.lastUse - b.lastUse)) {
-      if (missing <= 0) break
-      if (copy.holdings.heldBytes > 0 && !(await this.#deps.heldElsewhere(copy.digest))) continue
+      if (!tightest()) break
+      if (copy.hasFiles && !(await this.#deps.heldElsewhere(copy.digest))) continue
       victims.push(copy)
-      missing -= copy.usedBytes
+      const freed = amountsOf(copy.footprint)
+      for (const bound of BOUNDS) missing[bound] -= freed[bound]
     }
-    if (missing > 0) throw this.#refusal(needed, this.#free())
+    const short = tightest()
+    if (short) throw this.#refusal(short, needed[short], before[short])
 
-    const before = this.#free().bytes
     for (const copy of victims) if (evictable(copy)) await this.#deps.evict(copy)
     // A victim may have come into use while the others were being chosen.
-    if (this.#free().bytes === before && victims.every((copy) => copy.removed))
-      throw this.#refusal(needed, this.#free())
+    if (this.#free()[bound] === before[bound] && victims.every((copy) => copy.removed))
+      throw this.#refusal(bound, needed[bound], before[bound])
     return this.#makeRoom(needed)
   }
 
-  #claimed(): Map<object, number> {
-    const claimed = new Map<object, number>()
-    for (const claim of this.#claims)
-      claimed.set(claim.owner, Math.max(claim.remaining(), claimed.get(claim.owner) ?? 0))
+  #claimed(): Map<object, Amounts> {
+    const claimed = new Map<object, Amounts>()
+    for (const claim of this.#claims) {
+      const [amounts, other] = [amountsOf(claim.need()), claimed.get(claim.owner)]
+      claimed.set(
+        claim.owner,
+        each((bound) => Math.max(amounts[bound], other?.[bound] ?? 0)),
+      )
+    }
     return claimed
   }
 
-  #free(): { bytes: number; bound: 'disk' | 'quota' } {
-    const claimed = [...this.#claimed().values()].reduce((sum, bytes) => sum + bytes, 0)
-    const disk = this.#freeOnDisk() - claimed
-    const quota = this.#maxSize === Infinity ? Infinity : this.#maxSize - this.usedBytes - claimed
-    return disk < quota ? { bytes: disk, bound: 'disk' } : { bytes: quota, bound: 'quota' }
+  #free(): Amounts {
+    const claims = [...this.#claimed().values()]
+    const free = {
+      ...this.#freeOnDisk(),
+      quota: this.#maxSize === Infinity ? Infinity : this.#maxSize - this.usedBytes,
+    }
+    return each((bound) => claims.reduce((left, claimed) => left - claimed[bound], free[bound]))
   }
 
-  #freeOnDisk(): number {
-    const { bavail, blocks, bsize } = statfsSync(this.#dir)
-    return bavail * bsize - Math.min(0.05 * blocks * bsize, 10 * GIB)
+  #freeOnDisk(): Omit<Amounts, 'quota'> {
+    const { free, total } = diskRoom(this.#dir)
+    const beyondReserve = (of: keyof Footprint) => free[of] - Math.min(RESERVE.share * total[of], RESERVE[of])
+    return { disk: beyondReserve('bytes'), inodes: beyondReserve('inodes') }
   }
 
-  #refusal(needed: number, { bytes, bound }: { bytes: number; bound: 'disk' | 'quota' }): BcastdError {
-    const [where, cure] =
-      bound === 'disk'
-        ? [`on the disk of ${this.#dir}`, 'free some space']
-        : [`in the store's quota of ${showSize(this.#maxSize)}`, 'raise store.max_size']
-    const figures = `${showSize(needed)} needed, ${showSize(bytes)} free`
-    return new BcastdError('no-space', `no space ${where}: ${figures}; ${cure}, or unpersist or destroy a broadcast`)
+  #refusal(bound: Bound, needed: number, free: number): BcastdError {
+    const where =
+      bound === 'quota' ? `in the store's quota of ${showSize(this.#maxSize)}` : `on the disk of ${this.#dir}`
+    const problem = `no ${bound === 'inodes' ? 'inodes' : 'space'} ${where}`
+    const cure = { quota: 'raise store.max_size', disk: 'free some space', inodes: 'delete some files there' }[bound]
+    const show = bound === 'inodes' ? (count: number) => String(Math.max(0, Math.floor(count))) : showSize
+    const figures = `${show(needed)} needed, ${Number.isFinite(free) ? show(free) : 'less'} free`
+    return new BcastdError('no-space', `${problem}: ${figures}; ${cure}, or unpersist or destroy a broadcast`)
   }
 }

@@ -1,19 +1,23 @@
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
 import { type Database, keysUnder } from '../content/database.ts'
+import { asBuffer } from '../content/hash.ts'
 import { MIB } from '../content/limits.ts'
 import { CopyRecord, PieceRecord, type Place } from './index.generated.ts'
+import type { Mark } from './marker.ts'
 
 /** The store's part of the database. Changes are visible at once, and reach the disk together at the next `commit`. */
 export class StoreIndex {
+  onCommit?: (commits: number) => void
   readonly #db
   /** Undefined stands for a deletion. */
   readonly #uncommitted = new Map<string, Uint8Array | undefined>()
-  readonly #commits = new PQueue({ concurrency: 1 })
+  readonly #turns = new PQueue({ concurrency: 1 })
   readonly #pieces = new LRUCache<string, PieceRecord>({
     maxSize: 4 * MIB,
     sizeCalculation: ({ hashes, places }) => hashes.length + 128 * (places.length + 1),
   })
+  #commitCount?: number
 
   constructor(db: Database) {
     this.#db = db.sublevel<string, Uint8Array>('store', { valueEncoding: 'view' })
@@ -48,13 +52,18 @@ export class StoreIndex {
     this.#uncommitted.set(`stamps/${digest}`, new Uint8Array(stamps.buffer))
   }
 
-  /** Ties the index to the one directory that it describes. */
-  get storeId(): Uint8Array | undefined {
-    return this.#get('id')
+  /** The id of the directory that the index describes. */
+  get storeId(): string | undefined {
+    return this.#text('id')?.trim()
   }
 
-  set storeId(id: Uint8Array) {
-    this.#uncommitted.set('id', id)
+  get commits(): number {
+    return (this.#commitCount ??= Number(this.#text('commits') ?? 0))
+  }
+
+  tieTo({ id, commits }: Mark): void {
+    this.#uncommitted.set('id', Buffer.from(`${id}\n`))
+    this.#commitCount = Math.max(this.commits, commits)
   }
 
   async *pieceIds(): AsyncIterable<string> {
@@ -88,13 +97,16 @@ export class StoreIndex {
   }
 
   commit(): Promise<void> {
-    return this.#commits.add(async () => {
+    return this.#turns.add(async () => {
+      const commits = (this.#commitCount = this.commits + 1)
+      this.#uncommitted.set('commits', Buffer.from(String(commits)))
       const changes = [...this.#uncommitted]
       const batch = changes.map(([key, value]) =>
         value ? { type: 'put' as const, key, value } : { type: 'del' as const, key },
       )
       await this.#db.batch(batch, { sync: true } as object)
       for (const [key, value] of changes) if (this.#uncommitted.get(key) === value) this.#uncommitted.delete(key)
+      this.onCommit?.(commits)
     })
   }
 
@@ -102,6 +114,11 @@ export class StoreIndex {
     const kept = record.places.length > 0
     this.#pieces.set(id, kept ? record : undefined)
     this.#uncommitted.set(`piece/${id}`, kept ? PieceRecord.encode(record) : undefined)
+  }
+
+  #text(key: string): string | undefined {
+    const bytes = this.#get(key)
+    return bytes && asBuffer(bytes).toString()
   }
 
   #get(key: string): Uint8Array | undefined {

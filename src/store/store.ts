@@ -1,7 +1,11 @@
+// The store owns the copies' folders and the index, and is the only writer of either. The disk has the last word: the
+// index says what to expect there, stamps show what has changed since, and hashes settle it.
 import { EventEmitter } from 'node:events'
+import { rmSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import type { Logger } from 'pino'
 import type { Database } from '../content/database.ts'
+import { messageOf } from '../content/errors.ts'
 import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
 import type { Footprint } from '../content/footprint.ts'
@@ -11,53 +15,72 @@ import { RangeSet } from '../content/range-set.ts'
 import { rawToText } from '../content/raw-path.ts'
 import { mergeIn, moveIn } from './adopt.ts'
 import { Copies } from './copies.ts'
+import { VIEWS } from './copy-folder.ts'
 import type { Pin } from './copy.ts'
 import { Draft } from './draft.ts'
 import { fillDraft, type IngestOptions } from './ingest.ts'
-import { Shelves } from './shelves.ts'
+import { Looks, type Sight } from './looks.ts'
+import { loadCopies, type Loaded, type RecoveryDeps } from './recovery.ts'
+import { Shelves, type ShelvesOptions } from './shelves.ts'
 import { Space } from './space.ts'
 import { StoreIndex } from './store-index.ts'
 
 export type { Draft, Pin }
 
-export interface StoreDeps {
+export interface StoreDeps extends Pick<RecoveryDeps, 'restoreNames'> {
   db: Database
   log: Logger
   /** Eviction never takes the last copy. */
   heldElsewhere(digest: string): Promise<boolean>
+  /** The catalog's records for a copy's label. */
+  signedNames: (digest: string) => Uint8Array[]
 }
 
-export interface StoreOptions {
-  dir: string
+export interface StoreOptions extends ShelvesOptions {
   maxSize: number
   cacheSize: number
-  /** A group that may read it. */
-  groupId?: number
 }
 
-/** The broadcasts on this node's disk. Its events tell of what has just become whole. */
-export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [digest: string] }> {
+interface StoreEvents {
+  /** These have just become whole. */
+  pieces: [ids: string[]]
+  manifest: [digest: string]
+  /** Another directory has taken the store's place, so work on the old one's copies must end. */
+  replaced: []
+  reopened: []
+}
+
+/** The broadcasts on this node's disk. */
+export class Store extends EventEmitter<StoreEvents> {
   readonly index: StoreIndex
   readonly copies: Copies
   readonly space: Space
+  readonly #deps: StoreDeps
   readonly #shelves: Shelves
+  readonly #looks: Looks
   readonly #adoptions = new Map<string, Promise<unknown>>()
+  #opening?: Promise<void>
+  #recovery: Promise<unknown> = Promise.resolve()
+  #closed = false
 
   private constructor(deps: StoreDeps, options: StoreOptions) {
     super()
     const { db, log } = deps
-    this.index = new StoreIndex(db)
-    this.#shelves = new Shelves(options.dir)
+    const index = new StoreIndex(db)
     const onPiece = (id: string, isManifest: boolean) =>
       isManifest ? this.emit('manifest', id) : this.emit('pieces', [id])
-    this.copies = new Copies({ index: this.index, shelves: this.#shelves, log, onPiece }, options)
+    this.#deps = deps
+    this.index = index
+    this.#shelves = new Shelves({ index, log }, options)
+    this.copies = new Copies({ ...deps, index, shelves: this.#shelves, onPiece }, options)
+    this.#looks = new Looks({ copies: this.copies, log })
     this.space = new Space(
       {
         copies: () => this.copies.all(),
         heldElsewhere: (digest) => deps.heldElsewhere(digest),
-        evict: async ({ digest, usedBytes }) => {
+        evict: async ({ digest, footprint }) => {
           await this.remove(digest)
-          log.info({ digest, bytes: usedBytes }, 'evicted a copy to make room')
+          log.info({ digest, bytes: footprint.bytes }, 'evicted a copy to make room')
         },
       },
       options,
@@ -67,13 +90,31 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
   static async open(deps: StoreDeps, options: StoreOptions): Promise<Store> {
     const store = new Store(deps, options)
     await store.index.open()
-    await store.copies.open(await store.#shelves.open(store.index, options.groupId))
+    await store.#load()
     return store
   }
 
   async close(): Promise<void> {
-    await Promise.allSettled(this.#adoptions.values())
+    this.#closed = true
+    await Promise.allSettled([this.#opening, this.#looks.stop(), ...this.#adoptions.values()])
     await this.copies.close()
+  }
+
+  /** Settles once the copies that the index did not describe have been looked at. */
+  get recovery(): Promise<unknown> {
+    return this.#recovery
+  }
+
+  /** Call it before new work. If the directory has gone or been replaced, the store begins again with what is there. */
+  async checkInPlace(): Promise<void> {
+    if (!this.#opening && !this.#closed && !this.#shelves.isInPlace) {
+      this.#deps.log.warn(`the store in ${this.#shelves.copies} has been removed or replaced: opening it again`)
+      for (const copy of this.copies.all()) this.copies.forget(copy)
+      this.emit('replaced')
+      const reopening = this.#load().then(() => void this.emit('reopened'))
+      this.#opening = reopening.finally(() => (this.#opening = undefined))
+    }
+    await this.#opening
   }
 
   get usedBytes(): number {
@@ -90,8 +131,25 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
   }
 
   /** Whether all of a copy is really on the disk. It answers within half a second, with `unsure` if it needs longer. */
-  async look(digest: string): Promise<'whole' | 'lacking' | 'unsure'> {
-    return this.copies.get(digest)?.complete ? 'whole' : 'lacking'
+  async look(digest: string): Promise<Sight> {
+    await this.checkInPlace()
+    const copy = this.copies.get(digest)
+    // A fetch under way will say when it is done.
+    return copy && (copy.complete || copy.leases === 0) ? this.#looks.sightOf(copy) : 'lacking'
+  }
+
+  /** What the catalog needs to name a whole copy. */
+  factsOf(digest: string): Facts | undefined {
+    const copy = this.copies.get(digest)
+    const content = copy?.complete ? copy.content() : undefined
+    if (!copy || !content) return undefined
+    const { kind, name } = content.manifest
+    const { size, pieceCount: pieces } = content.volume.layout
+    return { digest, manifestSize: copy.manifestVolume.layout.size, kind, filename: rawToText(name), size, pieces }
+  }
+
+  pinnedBy(pin: Pin): string[] {
+    return [...this.copies.all()].flatMap(({ digest, pins }) => (pins.has(pin) ? digest : []))
   }
 
   inUse(digest: string): boolean {
@@ -128,14 +186,33 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     if (copy?.pins.delete(pin)) await this.copies.save(copy)
   }
 
+  /** Brings a copy's label up to date with its names. */
+  relabel(digest: string): void {
+    const copy = this.copies.get(digest)
+    if (copy) this.copies.relabel(copy)
+  }
+
+  /** Removes the selections that `path --only` has handed out. */
+  async dropViews(digest: string): Promise<void> {
+    const copy = this.copies.get(digest)
+    if (!copy?.folder.lstat(VIEWS)) return
+    await this.#shelves.discard(`${copy.folder.path}/${VIEWS}`)
+    await copy.countExtras()
+    await this.copies.save(copy)
+  }
+
   /** Whatever pins it. */
   remove(digest: string): Promise<void> {
     return this.copies.remove(digest)
   }
 
-  async openDraft(size: number, _footprint?: Footprint): Promise<Draft> {
+  async openDraft(size: number, footprint?: Footprint): Promise<Draft> {
+    await this.checkInPlace()
     const draft = new Draft({ shelves: this.#shelves, space: this.space })
-    await draft.grow(size)
+    await draft.reserve(size, footprint).catch(async (error: unknown) => {
+      await draft.discard()
+      throw this.space.explain(error, draft.need)
+    })
     return draft
   }
 
@@ -146,7 +223,7 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     try {
       return await adoption
     } catch (error) {
-      throw this.space.explain(error, draft.size)
+      throw this.space.explain(error, draft.need)
     } finally {
       await draft.discard()
     }
@@ -157,10 +234,33 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     try {
       await fillDraft(draft, body, options)
     } catch (error) {
+      const { need } = draft
       await draft.discard()
-      throw this.space.explain(error, draft.size)
+      throw this.space.explain(error, need)
     }
     return this.adopt(draft)
+  }
+
+  async #load(): Promise<void> {
+    const { index, copies } = this
+    const shelves = this.#shelves
+    const loaded = await shelves.open((findings) => loadCopies({ ...this.#deps, index, shelves, copies }, findings))
+    this.#recovery = this.#recover(loaded, shelves.leftovers()).catch((error: unknown) => {
+      if (!this.#closed) this.#deps.log.error(`could not go through the store: ${messageOf(error)}`)
+    })
+  }
+
+  /** It runs beside other work, since hashing may take long. A copy that is asked for meanwhile is looked at then. */
+  async #recover({ doubtful, missing }: Loaded, leftovers: string[]): Promise<void> {
+    const discarding = Promise.all(leftovers.map((folder) => this.#shelves.discard(folder)))
+    for (const copy of doubtful) {
+      await this.#looks.look(copy)
+      await copy.countExtras()
+      if (this.#closed) return
+      this.copies.touch(copy)
+    }
+    if (missing + doubtful.length > 0) await this.copies.prunePlaces()
+    await discarding
   }
 
   async #adopt(draft: Draft): Promise<Facts> {
@@ -169,14 +269,17 @@ export class Store extends EventEmitter<{ pieces: [ids: string[]]; manifest: [di
     const facts = { digest: digestOf(manifestBytes), manifestSize: manifestBytes.length }
 
     return this.#inTurn(facts.digest, async () => {
-      const isNew = !this.copies.get(facts.digest)
+      const isKnown = this.copies.get(facts.digest) !== undefined
       const { copy, release } = this.copies.lease(facts)
+      const isNew = !isKnown && !copy.folder.lstat('')
       try {
         await (isNew ? moveIn : mergeIn)({ index: this.index, draft, copy, manifest, manifestBytes })
+        copy.count()
         draft.releaseRoom()
         await this.pin(copy.digest, 'publisher')
-        const { size, pieceCount } = copy.content()!.volume.layout
-        return { ...facts, kind: manifest.kind, filename: rawToText(manifest.name), size, pieces: pieceCount }
+        // Until here, it has told a start that the folder is only a draft.
+        rmSync(folderPaths(copy.folder.path).hashes, { force: true })
+        return this.factsOf(copy.digest)!
       } catch (error) {
         if (isNew) await this.remove(copy.digest)
         throw error

@@ -1,11 +1,10 @@
 import { EventEmitter } from 'node:events'
 import { type Block, blockPool, release } from '../content/buffer-pool.ts'
-import { asBuffer, hashAt, pieceIdOf, sha256 } from '../content/hash.ts'
+import { asBuffer, hashAt, hashBlocks, pieceIdOf, sha256 } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
 import { RangeSet } from '../content/range-set.ts'
-import type { RawPath } from '../content/raw-path.ts'
 import type { BlockCache } from './block-cache.ts'
-import { FileTree } from './file-tree.ts'
+import { FileTree, type FileTreeOptions } from './file-tree.ts'
 import type { Holdings } from './holdings.ts'
 import type { StoreIndex } from './store-index.ts'
 import { WriteBehind } from './write-behind.ts'
@@ -13,11 +12,9 @@ import { WriteBehind } from './write-behind.ts'
 /** How many blocks are read at a time for checking or copying. */
 export const RUN_BLOCKS = 16
 
-export interface VolumeOptions {
+export interface VolumeOptions extends FileTreeOptions {
   digest: string
   inManifest: boolean
-  root: RawPath
-  layout: Layout
   pieceIds: Buffer
   holdings: Holdings
 }
@@ -41,8 +38,6 @@ export class Volume extends EventEmitter<VolumeEvents> {
   readonly layout: Layout
   readonly holdings: Holdings
   readonly tree: FileTree
-  /** Files that were written to since the last sync. */
-  readonly unsynced = new Set<RawPath>()
   readonly #index: StoreIndex
   readonly #cache: BlockCache
   readonly #options: VolumeOptions
@@ -60,11 +55,9 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.#options = options
     this.layout = options.layout
     this.holdings = options.holdings
-    this.tree = new FileTree(options.root, options.layout)
+    this.tree = new FileTree(options)
     this.#unwritten = new WriteBehind({
-      write: async (start, blocks) => {
-        for (const path of await this.tree.write(start, blocks)) this.unsynced.add(path)
-      },
+      write: (start, blocks) => this.tree.write(start, blocks, this.holdings.written),
       wrote: (start, blocks) => {
         if (this.tree.abandoned) return
         blocks.forEach((block, offset) => cache.keep(this.#key(start + offset), block))
@@ -137,21 +130,17 @@ export class Volume extends EventEmitter<VolumeEvents> {
     }
     const [start, end] = this.layout.blocksOfPiece(piece)
     if (this.held.next(start) >= end) this.#addPlace(piece, this.hashesOf(piece)!)
-    this.held.add(index)
-    this.holdings.heldBytes += block.bytes.length
     this.#unwritten.add(index, block)
-    this.emit('held', index)
-    if (this.held.covers(start, end)) this.emit('piece', piece)
+    this.#hold(index, piece, block.bytes.length)
     return true
   }
 
   /** For files that were hashed on their way in. */
   assumeWritten(): void {
-    const { allBlocks, files, size, pieceCount } = this.layout
+    const { allBlocks, size, pieceCount } = this.layout
     this.held.addAll(allBlocks)
     this.holdings.written.addAll(allBlocks)
     this.holdings.heldBytes = size
-    for (const { entry } of files) this.unsynced.add(entry.path)
     for (let piece = 0; piece < pieceCount; piece++) this.emit('piece', piece)
   }
 
@@ -199,6 +188,23 @@ export class Volume extends EventEmitter<VolumeEvents> {
     return damaged
   }
 
+  /**
+   * Takes in those of `blocks` that the files have right though they are not held, as after a crash or with an older
+   * index. A piece whose block hashes are unknown must be there whole, and is tried only with `anyPiece`.
+   */
+  async reclaim(blocks: RangeSet, { anyPiece, signal }: { anyPiece: boolean; signal?: AbortSignal }): Promise<void> {
+    for (const { piece, start, end } of this.layout.splitByPiece(blocks.minus(this.held))) {
+      const known = this.keepHashes(piece)
+      if (!known && !anyPiece) continue
+      const [from, to] = known ? [start, end] : this.layout.blocksOfPiece(piece)
+      const { hashes, missing } = await this.#hashFiles(from, to, signal)
+      if (!known && !this.learnHashes(piece, hashes)) continue
+      for (let block = from; block < to; block++) {
+        if (!missing.has(block) && hashAt(hashes, block - from) === this.hashOfBlock(block)) this.#regain(block)
+      }
+    }
+  }
+
   lose(blocks: RangeSet): void {
     const { held, written, synced } = this.holdings
     const lost = blocks.intersect(held)
@@ -228,6 +234,33 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.#closed = true
     this.tree.abandoned = true
     this.lose(this.layout.allBlocks)
+  }
+
+  #hold(index: number, piece: number, size: number): void {
+    this.held.add(index)
+    this.holdings.heldBytes += size
+    this.emit('held', index)
+    if (this.held.covers(...this.layout.blocksOfPiece(piece))) this.emit('piece', piece)
+  }
+
+  #regain(index: number): void {
+    if (this.#closed || this.held.has(index)) return
+    this.holdings.written.add(index)
+    this.#hold(index, this.layout.pieceOf(index), this.layout.sizeOfBlock(index))
+    this.emit('written')
+  }
+
+  async #hashFiles(first: number, last: number, signal?: AbortSignal): Promise<{ hashes: Buffer; missing: RangeSet }> {
+    const hashes: Buffer[] = []
+    const missing = new RangeSet()
+    for (const [start, end] of this.layout.runs([[first, last]], RUN_BLOCKS)) {
+      signal?.throwIfAborted()
+      const buffers = this.buffersFor(start, end)
+      missing.addAll(await this.tree.read(start, buffers))
+      hashes.push(...buffers.map((bytes) => hashBlocks(bytes)))
+      for (const bytes of buffers) blockPool.give(bytes)
+    }
+    return { hashes: Buffer.concat(hashes), missing }
   }
 
   #addPlace(piece: number, hashes: Uint8Array): void {

@@ -72,7 +72,7 @@ describe('what arrives', () => {
     await receiver.get(name, { output: dir.join('copy') }).finally(() => process.umask(umask))
     const modes = (root: string) => ['a', 'a/plain', 'a/tool'].map((path) => fs.statSync(join(root, path)).mode & 0o777)
     expect(modes(dir.join('copy'))).toEqual([0o750, 0o640, 0o750])
-    expect(modes((await origin.path(name)).path)).toEqual([0o755, 0o444, 0o555])
+    expect(modes((await origin.path(name)).path)).toEqual([0o555, 0o444, 0o555])
   })
 
   test('only the files that a pattern picks', async () => {

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
@@ -38,6 +38,23 @@ test.for(archives)('the home in %s opens whole, serves a new node and goes on co
   }
   expect(await own.rollback('prod')).toMatchObject({ name: 'broadcast_0', sequence: 3 })
   expect(await own.publish(Buffer.from('new'))).toMatchObject({ name: 'broadcast_4' })
+})
+
+test.for(archives)('the store in %s becomes read-only, and outlasts its database', async (archive) => {
+  await using cluster = await startCluster(0)
+  const old = await restore(cluster, archive)
+  const copies = join(old.home, 'store/copies')
+  await old.start()
+  const client = await old.client()
+  const before = await client.list()
+  await expect.poll(() => readdirSync(copies).every((digest) => existsSync(join(copies, digest, 'label')))).toBe(true)
+  expect(statSync(join(copies, before[1].digest, 'data/model/bin')).mode & 0o222).toBe(0)
+
+  await old.stop()
+  rmSync(join(old.home, 'db'), { recursive: true })
+  await old.start()
+
+  await expect.poll(() => client.list()).toEqual(before.map((broadcast) => ({ ...broadcast, tags: [] })))
 })
 
 test('a full home that a newer version has marked is refused, and not a byte of it changes', async () => {

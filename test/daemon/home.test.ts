@@ -51,8 +51,8 @@ test('a home in a newer format is refused and left untouched', async () => {
   await using dir = await scratch()
   const home = dir.join('home')
   await mkdir(home, { mode: 0o750 })
-  await writeFile(join(home, 'format'), '2\n')
-  await expect(embed({ home })).rejects.toThrow(/format 2.*upgrade bcastd/)
+  await writeFile(join(home, 'format'), '3\n')
+  await expect(embed({ home })).rejects.toThrow(/format 3.*upgrade bcastd/)
   expect([await readdir(home), await modeOf(home)]).toEqual([['format'], 0o750])
 })
 

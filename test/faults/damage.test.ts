@@ -4,11 +4,12 @@ import { buffer } from 'node:stream/consumers'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import type { Cluster } from '../../src/client/cluster.ts'
 import { MIB } from '../../src/content/limits.ts'
+import { removeTree } from '../../src/content/remove-tree.ts'
 import { call, clientsOf, contentOf, open } from '../daemon/support.ts'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint, sample } from '../support/samples.ts'
-import { flipByte, outputsOf, PIECE, SMALL_PIECES, soon, storedAt, unprotect } from '../support/transfers.ts'
+import { flipByte, outputsOf, PIECE, remove, SMALL_PIECES, soon, storedAt, unprotect } from '../support/transfers.ts'
 
 let cluster: TestCluster
 let originNode: TestNode, holderNode: TestNode, slowNode: TestNode
@@ -36,14 +37,14 @@ const onDisk = async (path: string) => fingerprint(await readFile(path))
 type Stored = ReturnType<typeof storedAt>
 const HARMS: Record<string, (stored: Stored) => Promise<unknown>> = {
   'a flipped byte': ({ file }) => flipByte(file, PIECE + 5),
-  'a deleted file': ({ file }) => rm(file),
+  'a deleted file': ({ file }) => remove(file),
   'a truncated file': async ({ file }) => truncate(await unprotect(file), PIECE + 5),
   'lost trailing zeros': async ({ file }) => truncate(await unprotect(file), 4 * PIECE),
   'an appended file': async ({ file }) => appendFile(await unprotect(file), 'more'),
-  'a link in place of the file': ({ file }) => rm(file).then(() => symlink('nowhere', file)),
+  'a link in place of the file': ({ file }) => remove(file).then(() => symlink('nowhere', file)),
   'a flipped byte in the manifest': ({ manifest }) => flipByte(manifest, 10),
   'an appended manifest': async ({ manifest }) => appendFile(await unprotect(manifest), 'more'),
-  'a deleted folder': ({ folder }) => rm(folder, { recursive: true }),
+  'a deleted folder': ({ folder }) => removeTree(folder),
 }
 
 describe.each(Object.entries(HARMS))('after %s', (_, harm) => {
@@ -128,16 +129,15 @@ test('damage ahead of a slow HTTP reader never reaches it', async () => {
   expect(fingerprint(await buffer(response))).toBe(broadcast.right)
 })
 
-test('a file that is deleted part way through its fetch fails it, and the next one is right', async () => {
+test('a file that is deleted part way through its fetch is fetched again', async () => {
   const broadcast = await publish(3 * MIB)
   const { file } = storedAt(slowNode, broadcast)
-  const fetching = slow.path(broadcast.name).catch((error) => error)
+  const fetching = slow.path(broadcast.name)
   await soon(async () => (await readFile(file).catch(() => '')).length).toBeGreaterThan(PIECE)
 
   await rm(file)
 
-  expect(await fetching).toMatchObject({ message: expect.stringContaining('deleted or cut short') })
-  expect(await onDisk((await slow.path(broadcast.name)).path)).toBe(broadcast.right)
+  expect(await onDisk((await fetching).path)).toBe(broadcast.right)
 })
 
 test('the only holder of the content gets its damaged manifest back from the node that asks', async () => {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { readFile, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Readable } from 'node:stream'
@@ -5,7 +6,7 @@ import { expect, test } from 'vitest'
 import { KIB, MIB } from '../../src/content/limits.ts'
 import { clientsOf, contentOf, copyOf } from '../daemon/support.ts'
 import { startCluster } from '../support/cluster.ts'
-import { fingerprint, sample } from '../support/samples.ts'
+import { fingerprint, sample, writeTree } from '../support/samples.ts'
 import { outputsOf, receivedBy, SMALL_PIECES, soon } from '../support/transfers.ts'
 
 test('over the quota, publish and get are refused up front with figures, and work once there is room', async () => {
@@ -18,7 +19,11 @@ test('over the quota, publish and get are refused up front with figures, and wor
   const { name } = await origin.publish(source)
   const ballast = await small.publish(sample(2 * MIB, 'ballast'))
 
-  const refusal = { code: 6, stdout: '', stderr: expect.stringMatching(/quota of 3 MiB: 2 MiB needed, .*B free/) }
+  const refusal = {
+    code: 6,
+    stdout: '',
+    stderr: expect.stringMatching(/quota of 3 MiB: 2(\.02)? MiB needed, .*B free/),
+  }
   expect(await smallNode.run('get', name)).toMatchObject(refusal)
   expect(await smallNode.run('publish', source)).toMatchObject(refusal)
   const ofUnknownLength = Readable.from([sample(MIB, 1), sample(MIB, 2)])
@@ -67,4 +72,48 @@ test('constant eviction takes nothing that is pinned or being read', async () =>
   expect(fingerprint(Buffer.concat(chunks))).toBe(fingerprint(contents[1]))
   expect(fingerprint(await readFile(path))).toBe(fingerprint(contents[0]))
   expect(smallNode.log()).not.toMatch(/dropped a peer|damage/)
+})
+
+test('tiny files count for the disk blocks that they take, and selections count until they are unpersisted', async () => {
+  await using cluster = await startCluster([{ env: { BCASTD_STORE_MAX_SIZE: '2MiB' } }])
+  const [node] = cluster.nodes
+  const client = await node.client()
+  const tiny = (count: number) => Object.fromEntries(Array.from({ length: count }, (_, n) => [`deep/${n}/f`, 'x']))
+  const tooMany = await writeTree(join(node.dir, 'many'), tiny(300))
+  await expect(client.publish(tooMany)).rejects.toMatchObject({ code: 'no-space' })
+
+  const { name } = await client.publish(await writeTree(join(node.dir, 'few'), { ...tiny(150), a: '', b: '', c: '' }))
+  const { storeBytes } = await node.status()
+  expect(storeBytes).toBeGreaterThan(300 * 4 * KIB)
+
+  const { path } = await client.path(name, { only: ['deep', 'a'] })
+  await expect(client.path(name, { only: ['deep', 'b'] })).rejects.toMatchObject({ code: 'no-space' })
+  await node.restart()
+  expect((await node.status()).storeBytes).toBeGreaterThan(storeBytes + 150 * 4 * KIB)
+
+  await client.unpersist(name)
+  expect([existsSync(path), (await node.status()).storeBytes]).toEqual([false, storeBytes])
+})
+
+test('path through a tag pins the last two versions that it handed out, and a pin by name lasts', async () => {
+  await using cluster = await startCluster([{}, { env: { BCASTD_STORE_MAX_SIZE: '1MiB' } }])
+  const [origin, reader] = await clientsOf(cluster.nodes)
+  const pinned = async () => (await reader.list()).flatMap(({ name, pins }) => (pins.includes('path') ? name : []))
+  const publish = async (size: number, seed: number) => (await origin.publish(sample(size, seed), { tag: 'prod' })).name
+  const names = [await publish(300 * KIB, 0)]
+  await reader.path(names[0])
+
+  for (let version = 1; version < 6; version++) {
+    names.push(await publish(300 * KIB, version))
+    await reader.path('prod')
+    await reader.path('prod')
+    if (version === 3) await cluster.nodes[1].restart()
+  }
+  expect(await pinned()).toEqual([names[0], names[4], names[5]])
+
+  await publish(2 * MIB, 6)
+  await expect(reader.path('prod')).rejects.toMatchObject({ code: 'no-space' })
+  expect(await pinned()).toEqual([names[0], names[4], names[5]])
+  await reader.unpersist(names[5])
+  expect(await pinned()).toEqual([names[0], names[4]])
 })

@@ -1,11 +1,12 @@
-import { execFileSync } from 'node:child_process'
-import { readdir, rm, stat } from 'node:fs/promises'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { chmod, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
-import { startCluster } from '../support/cluster.ts'
-import { readTree, sample, writeTree } from '../support/samples.ts'
-import { flipByte, soon } from '../support/transfers.ts'
+import { startCluster, type TestCluster } from '../support/cluster.ts'
+import { fingerprint, readTree, sample, writeTree } from '../support/samples.ts'
+import { flipByte, SMALL_PIECES, soon, untilReceived } from '../support/transfers.ts'
 
 const NOBODY = 65534
 
@@ -47,3 +48,73 @@ test.skipIf(process.getuid?.() !== 0)(
     }
   },
 )
+
+const READER = 47_701
+const GROUP = 47_700
+
+async function addUnprivileged(cluster: TestCluster, env = {}) {
+  const node = await cluster.prepare({ env })
+  node.user = { uid: NOBODY, gid: GROUP }
+  execFileSync('chown', ['-R', `${NOBODY}:${GROUP}`, cluster.dir])
+  await chmod(cluster.dir, 0o755)
+  await node.start()
+  return node
+}
+
+describe.skipIf(process.getuid?.() !== 0)('beside a daemon without privileges', () => {
+  const tree = { 'mod.py': 'x = 1', 'lib/util.py': 'y = 2' }
+
+  test('its own user cannot change what path hands out', async () => {
+    await using cluster = await startCluster(1)
+    const { name } = await cluster.nodes[0].json('publish', await writeTree(join(cluster.dir, 'pkg'), tree))
+    const node = await addUnprivileged(cluster)
+    const { path } = await node.json('path', name)
+
+    for (const change of ['touch new', 'mv mod.py old.py', 'rm -f lib/util.py', 'echo >> mod.py']) {
+      expect(() => execFileSync('sh', ['-c', change], { cwd: path, ...node.user, stdio: 'pipe' })).toThrow(/denied/)
+    }
+  })
+
+  test('a directory that root adds is set aside, and stops neither a destroy nor the next start', async () => {
+    await using cluster = await startCluster(0)
+    const source = await writeTree(join(cluster.dir, 'pkg'), tree)
+    const node = await addUnprivileged(cluster)
+    const { name } = await node.json('publish', source)
+    const { path } = await node.json('path', name)
+    const { ino } = await stat(join(path, 'mod.py'))
+    await writeTree(path, { '__pycache__/mod.pyc': 'compiled', 'lib/__pycache__/util.pyc': 'compiled' })
+
+    expect(await readTree((await node.json('path', name)).path)).toEqual(tree)
+    expect(await stat(join(path, 'mod.py'))).toMatchObject({ ino })
+    expect(await stat(join(path, 'lib'))).toMatchObject({ mode: 0o40555 })
+    const [, movedTo] = /was moved to ([^"]+)/.exec(node.log())!
+    expect(await readFile(join(movedTo, 'mod.pyc'), 'utf8')).toBe('compiled')
+
+    await node.json('destroy', name)
+    expect(node.log()).toContain('cannot remove all of')
+    await node.restart()
+    expect(await node.json('publish', source)).toMatchObject({ name: 'broadcast_1' })
+  })
+
+  test('another user of its group is never shut out of a file that is being written', async () => {
+    await using cluster = await startCluster(1, { env: SMALL_PIECES })
+    const bytes = sample(24 * MIB)
+    const { name, digest } = await cluster.nodes[0].publish(bytes)
+    const store = join(cluster.dir, 'store')
+    const env = { BCASTD_STORE_DIR: store, BCASTD_SOCKET_GROUP: String(GROUP), BCASTD_LIMIT_DOWNLOAD: '8MB/s' }
+    const node = await addUnprivileged(cluster, env)
+    const file = join(store, 'copies', digest, 'data/sample.bin')
+    const fetching = node.json('path', name)
+    await untilReceived(node, MIB)
+    await soon(() => stat(file).then(Boolean, () => false)).toBe(true)
+
+    // It ends by itself only if it is refused.
+    const opening = `for (;;) fs.closeSync(fs.openSync(process.argv[1]))`
+    const reader = spawn(process.execPath, ['-e', opening, file], { uid: READER, gid: GROUP, cwd: '/' })
+    const ended = once(reader, 'exit')
+    await fetching.finally(() => reader.kill())
+
+    expect(await ended).toEqual([null, 'SIGTERM'])
+    expect(fingerprint(await readFile(file))).toBe(fingerprint(bytes))
+  })
+})

@@ -12,8 +12,9 @@ const durable = vi.hoisted(() => new Map<string, Buffer>())
 vi.mock('../../src/store/sync.ts', async (original) => {
   const { syncFiles } = await original<any>()
   return {
-    async syncFiles(top, files) {
-      const before = [...files].map((path) => [path, readFileSync(path)] as const)
+    async syncFiles(top, paths) {
+      const files = [...paths]
+      const before = files.map((path) => [path, readFileSync(path)] as const)
       await syncFiles(top, files)
       for (const [path, bytes] of before) durable.set(path, bytes)
     },
@@ -57,6 +58,7 @@ test('after a power cut at any moment, the index claims only what is right, and 
     }
 
     await using store = await openStore(after)
+    await store.recovery
     const copy = store.copies.get(stored.digest)
     const claimed = copy?.holdings.held.clone() ?? new RangeSet()
     claims += claimed.size

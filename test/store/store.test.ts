@@ -1,9 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { dirname } from 'node:path'
 import { expect, test } from 'vitest'
-import { BLOCK_SIZE } from '../../src/content/limits.ts'
+import { roomFrom } from '../../src/content/disk-room.ts'
+import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
+import { removeTree } from '../../src/content/remove-tree.ts'
 import { fingerprint, sample, scratch } from '../support/samples.ts'
 import { beginCopy, ingest, openStore, pass, PIECE_SIZE } from './support.ts'
 
+/** A copy's two directories, its manifest and its label. */
+const OVERHEAD = 4 * 4096
 const pathOf = (store, { digest }) => store.copies.get(digest).contentVolume.tree.root
 
 test.each([0, 1, BLOCK_SIZE, PIECE_SIZE - 1, PIECE_SIZE, 20 * PIECE_SIZE + 1])(
@@ -40,6 +45,7 @@ test('publishing the same bytes again mends the copy in place', async () => {
   await using store = await openStore(home.path)
   const bytes = sample(3 * PIECE_SIZE)
   const path = pathOf(store, await ingest(store, bytes))
+  chmodSync(dirname(path), 0o755)
   rmSync(path)
   writeFileSync(path, Buffer.concat([bytes, sample(9)]).fill(0, 70_000, 70_010))
   const { ino } = statSync(path)
@@ -65,7 +71,7 @@ test('evicts the least recently used, and never what is pinned, leased or the la
   await using home = await scratch()
   const kept = []
   await using store = await openStore(home.path, {
-    maxSize: 5.5 * PIECE_SIZE,
+    maxSize: 5.5 * (PIECE_SIZE + OVERHEAD),
     heldElsewhere: async (digest) => digest !== kept[2].digest,
   })
   for (const seed of [0, 1, 2, 3, 4]) kept.push(await ingest(store, sample(PIECE_SIZE, seed)))
@@ -74,7 +80,7 @@ test('evicts the least recently used, and never what is pinned, leased or the la
   store.copies.lease(leased)
   store.copies.lease(usedLately).release()
 
-  await expect(ingest(store, sample(3 * PIECE_SIZE))).rejects.toThrow(/quota.*384 KiB needed, .* free/)
+  await expect(ingest(store, sample(3 * PIECE_SIZE))).rejects.toThrow(/quota.*400 KiB needed, .* free/)
   expect(store.holding(oldest.digest).complete).toBe(true)
   const added = await ingest(store, sample(PIECE_SIZE, 5))
   expect(store.digests()).toEqual([pinned, leased, last, usedLately, added].map(({ digest }) => digest))
@@ -92,13 +98,44 @@ test("refuses a directory that another node's store, or a user's files, are in",
   expect([pathOf(first, stored), home.join('mine/scratch')].every(existsSync)).toBe(true)
 })
 
-test('forgets what a user has deleted from its directory', async () => {
+test('of what a user has deleted from its directory, it keeps only the pins', async () => {
   await using home = await scratch()
+  let pinned
   {
     await using store = await openStore(home.path)
-    await ingest(store, sample(10))
+    pinned = await ingest(store, sample(10))
+    await store.unpin((await ingest(store, sample(20))).digest, 'publisher')
   }
-  rmSync(home.join('store'), { recursive: true })
+  await removeTree(home.join('store'))
   await using store = await openStore(home.path)
-  expect(store.digests()).toEqual([])
+  await store.recovery
+  expect(store.digests()).toEqual([pinned.digest])
+  expect(store.holding(pinned.digest)).toEqual({ heldBytes: 0, complete: false, pins: ['publisher'] })
+  expect(store.usedBytes).toBe(0)
+})
+
+test("a copy's places in the index go with it, even once its manifest is lost", async () => {
+  await using home = await scratch()
+  let stored, id
+  {
+    await using store = await openStore(home.path)
+    stored = await ingest(store, sample(PIECE_SIZE))
+    id = store.copies.get(stored.digest).contentVolume.pieceId(0)
+  }
+  rmSync(home.join('store/copies', stored.digest, 'manifest'))
+  await using store = await openStore(home.path)
+  expect(store.index.piece(id)).toBeDefined()
+
+  await store.remove(stored.digest)
+  expect([store.index.piece(id), store.index.piece(stored.digest)]).toEqual([undefined, undefined])
+})
+
+test('counts what a filesystem reports in its own unit, and zeros as no limit', () => {
+  const stats = { type: 0, bsize: MIB, blocks: 1000, bfree: 300, bavail: 200, files: 50, ffree: 5 }
+  expect(roomFrom(stats, 4096)).toEqual({
+    free: { bytes: 819_200, inodes: 5 },
+    total: { bytes: 4_096_000, inodes: 50 },
+  })
+  const none = { bytes: Infinity, inodes: Infinity }
+  expect(roomFrom({ ...stats, blocks: 0, bavail: 0, files: 0, ffree: 0 }, 4096)).toEqual({ free: none, total: none })
 })

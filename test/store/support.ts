@@ -2,18 +2,19 @@ import { join } from 'node:path'
 import { ClassicLevel } from 'classic-level'
 import { pino } from 'pino'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { RealFiles } from '../../src/store/real-files.ts'
 import { Store } from '../../src/store/store.ts'
 
 export const PIECE_SIZE = 2 * BLOCK_SIZE
+
+export const NO_CATALOG = { signedNames: () => [], restoreNames: async () => {} }
 
 /** A store and its database in `home`, without a daemon. */
 export async function openStore(home: string, { heldElsewhere = async (_digest: string) => true, ...options } = {}) {
   const db = new ClassicLevel<string, Uint8Array>(join(home, 'db'), { valueEncoding: 'view' })
   await db.open()
-  const defaults = { dir: join(home, 'store'), maxSize: Infinity, cacheSize: 4 * BLOCK_SIZE }
+  const defaults = { home, owner: home, dir: join(home, 'store'), maxSize: Infinity, cacheSize: 4 * BLOCK_SIZE }
   const store = await Store.open(
-    { db, log: pino({ level: 'silent' }), heldElsewhere },
+    { db, log: pino({ level: 'silent' }), heldElsewhere, ...NO_CATALOG },
     { ...defaults, ...options },
   ).catch(async (error) => {
     await db.close()
@@ -46,8 +47,9 @@ export async function pass(from, to, block: number) {
 /** Gives `to` the manifest of a broadcast that `from` holds, and returns both content volumes. */
 export async function beginCopy(from: Store, to: Store, stored) {
   const [original, copy] = [from, to].map((store) => store.copies.lease(stored).copy)
+  copy.folder.make()
   await pass(original.manifestVolume, copy.manifestVolume, 0)
   await copy.manifestVolume.flush()
-  await new RealFiles(to.index, copy, copy.content()!).makeDirectories()
+  await copy.content()!.files.directories.tidy()
   return { copy, source: original.contentVolume!, volume: copy.contentVolume! }
 }

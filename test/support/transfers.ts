@@ -1,10 +1,11 @@
 import { chmod, open, readdir } from 'node:fs/promises'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { expect } from 'vitest'
 import type { Resolved } from '../../src/api/types.ts'
 import type { Cluster } from '../../src/client/cluster.ts'
 import { folderPaths } from '../../src/content/folder.ts'
 import { KIB } from '../../src/content/limits.ts'
+import { removeTree } from '../../src/content/remove-tree.ts'
 import type { TestNode } from './node.ts'
 
 export const PIECE = 256 * KIB
@@ -38,6 +39,12 @@ export function storedAt(node: TestNode, { digest }: Resolved) {
 export async function unprotect(path: string): Promise<string> {
   await chmod(path, 0o644)
   return path
+}
+
+/** So are their directories. */
+export async function remove(path: string): Promise<void> {
+  await chmod(dirname(path), 0o755)
+  await removeTree(path)
 }
 
 export async function flipByte(path: string, position: number): Promise<void> {

@@ -9,7 +9,7 @@ const isBroken = ({ damaged, repaired, error }: Verified): boolean =>
 
 function stateOf(result: Verified): string {
   if (isBroken(result)) return 'damaged'
-  return result.damaged.length > 0 ? 'repaired' : 'ok'
+  return result.repaired ? 'repaired' : 'ok'
 }
 
 const COLUMNS: Column<Verified>[] = [
@@ -17,6 +17,7 @@ const COLUMNS: Column<Verified>[] = [
   { title: 'CHECKED', cell: ({ checkedBytes }) => showSize(checkedBytes), align: 'right' },
   { title: 'STATE', cell: stateOf, colour: (result) => (isBroken(result) ? 'red' : 'green') },
   { title: 'PIECES', cell: ({ damaged }) => damaged.join(' ') },
+  { title: 'SET ASIDE', cell: ({ strays = [] }) => strays.join(' ') },
 ]
 
 export function addVerify(context: Context): void {

@@ -21,9 +21,9 @@ export class OtherCopies {
 
   constructor(deps: Deps) {
     this.#deps = deps
-    deps.calls.answer(COPY, ({ digest }) => {
-      const holding = this.#store?.holding(digest)
-      return { complete: holding?.complete ?? false, pinned: Boolean(holding?.pins.length) }
+    deps.calls.answer(COPY, async ({ digest }) => {
+      const complete = (await this.#store?.look(digest)) === 'whole'
+      return { complete, pinned: Boolean(this.#store?.holding(digest)?.pins.length) }
     })
   }
 

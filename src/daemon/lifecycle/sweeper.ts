@@ -20,7 +20,10 @@ export class Sweeper {
   }
 
   start(): void {
-    this.#parts.shutdown.background('sweep the store', this.#sweep())
+    const { store, shutdown } = this.#parts
+    const sweep = () => shutdown.background('sweep the store', this.#sweep())
+    store.on('reopened', sweep)
+    sweep()
   }
 
   /** Keeps a newly stored copy while `name` runs, and drops it afterwards if it has no name. */
@@ -54,35 +57,45 @@ export class Sweeper {
       this.#removals.set(digest, removal)
       await removal
       log.info({ digest }, 'dropped a copy that has no name')
-    } else if (holding.pins.includes('publisher') && !names.some(({ publisher }) => publisher === mesh.id)) {
-      await store.unpin(digest, 'publisher')
+      return
     }
+    if (!names.some(({ publisher }) => publisher === mesh.id)) await store.unpin(digest, 'publisher')
+    store.relabel(digest)
   }
 
-  /** Finishes what a crash interrupted. */
+  /** Finishes what a crash interrupted, and names what a lost database has left without a name. */
   async #sweep(): Promise<void> {
     const { store, catalog, mesh, shutdown } = this.#parts
     const { signal } = shutdown
-    const nameless = store.digests().filter((digest) => catalog.named(digest).length === 0)
-    await mesh.rejoined
+    const found = store.digests()
+    await Promise.all([mesh.rejoined, store.recovery])
     if (!catalog.ready) await once(catalog, 'ready', { signal })
-    for (const digest of nameless) {
+    for (const digest of found) {
       const options = { signal, retries: Infinity, maxTimeout: 60_000, unref: true }
-      if (await pRetry(() => this.#isAbandoned(digest), options)) await this.#settle(digest)
+      if (catalog.named(digest).length === 0) await pRetry(() => this.#settleNameless(digest), options)
+      const isOwn = catalog.named(digest).some(({ publisher }) => publisher === mesh.id)
+      if (isOwn && store.holding(digest)?.pins.includes('publisher') === false) await store.pin(digest, 'publisher')
     }
   }
 
   /** Throws while the cluster cannot say. */
-  async #isAbandoned(digest: string): Promise<boolean> {
+  async #settleNameless(digest: string): Promise<void> {
     const { store, catalog, shutdown } = this.#parts
     try {
       await catalog.resolve(digest, { signal: shutdown.signal })
-      return false
     } catch (error) {
       if (!(error instanceof BcastdError) || error.code === 'unreachable') throw error
-      // Only a publisher is sure to have had the name on disk. Elsewhere its record may merely have yet to arrive.
-      const neverNamed = error.code === 'unknown' && store.holding(digest)?.pins.join() === 'publisher'
-      return neverNamed || error.code === 'destroyed'
+      // A publish pins its copy before it names it, so this pin alone is the mark of one that was cut short.
+      if (error.code === 'destroyed' || store.holding(digest)?.pins.join() === 'publisher') await this.#settle(digest)
+      else await this.#nameAnew(digest)
     }
+  }
+
+  async #nameAnew(digest: string): Promise<void> {
+    const { store, catalog, log, shutdown } = this.#parts
+    const facts = store.factsOf(digest)
+    if (!facts) return
+    const { name } = await this.whileNaming(digest, () => catalog.publish(facts, shutdown.signal))
+    log.warn({ digest, name }, `the name of ${facts.filename} was lost with the database: it is now ${name}`)
   }
 }

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { pause } from '../../content/waiting.ts'
+import { isPathPin } from '../../store/copy.ts'
 import { wireDigest } from '../calls.ts'
 import type { Parts } from '../parts.ts'
 
@@ -33,16 +34,16 @@ export class Unpersisting {
     const holding = store.holding(digest)
     if (!holding && !everywhere) return 0
     const pins = holding?.pins ?? []
-    const hadPath = pins.includes('path')
-    const stays = pins.some((pin) => pin !== 'path')
+    const pathPins = pins.filter(isPathPin)
+    const stays = pins.length > pathPins.length
     if (!stays && !everywhere && !(await this.#becomesIdle(digest))) {
       throw new BcastdError('refused', `${name} is being read on this node: unpersist it once that has ended`)
     }
 
-    // The pin goes first, or two nodes that do this at once could each count on the other's.
-    if (hadPath) await store.unpin(digest, 'path')
+    // The pins go first, or two nodes that do this at once could each count on the other's.
+    for (const pin of pathPins) await store.unpin(digest, pin)
     try {
-      const safe = force || (stays && (!everywhere || holding?.complete))
+      const safe = force || (stays && (!everywhere || (await store.look(digest)) === 'whole'))
       if (!safe && !(await otherCopies.pinnedElsewhere(digest, signal))) {
         const advice = 'bring back its publisher or a replica, or use --force'
         throw new BcastdError(
@@ -51,10 +52,11 @@ export class Unpersisting {
         )
       }
     } catch (error) {
-      if (hadPath && store.holding(digest)) await store.pin(digest, 'path')
+      for (const pin of pathPins) await store.pin(digest, pin)
       throw error
     }
 
+    if (stays) await store.dropViews(digest)
     if (!everywhere) return Number(await this.#drop(digest))
     const { answers } = await calls.survey(UNPERSIST, { digest }, signal)
     return [...answers.values()].filter(({ dropped }) => dropped).length

@@ -1,5 +1,6 @@
 import type { Verified } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
+import { oldestFirst } from '../../catalog/order.ts'
 import { messageOf } from '../../content/errors.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
@@ -11,9 +12,10 @@ export async function verifyCopies(
   signal: AbortSignal,
 ): Promise<Verified[]> {
   const { store, catalog } = parts
+  await store.checkInPlace()
   const broadcasts = only ? [only] : store.digests().flatMap((digest) => catalog.named(digest).slice(0, 1))
   const results: Verified[] = []
-  for (const broadcast of broadcasts.toSorted((a, b) => a.number - b.number)) {
+  for (const broadcast of broadcasts.toSorted(oldestFirst)) {
     if (store.holding(broadcast.digest)) results.push(await verifyCopy(parts, broadcast, signal))
   }
   return results
@@ -22,9 +24,9 @@ export async function verifyCopies(
 async function verifyCopy({ transfers }: Parts, broadcast: Broadcast, signal: AbortSignal): Promise<Verified> {
   const { name, digest } = broadcast
   try {
-    const { checkedBytes, damaged, repaired, error = null } = await transfers.verify(broadcast, signal)
+    const { checkedBytes, damaged, strays, repaired, error = null } = await transfers.verify(broadcast, signal)
     const names = damaged.map((part) => (part === 'manifest' ? `${name}_manifest` : pieceNameOf(name, part)))
-    return { name, digest, checkedBytes, damaged: names, repaired, error }
+    return { name, digest, checkedBytes, damaged: names, strays, repaired, error }
   } catch (error) {
     signal.throwIfAborted()
     return { name, digest, checkedBytes: 0, damaged: [], repaired: false, error: messageOf(error) }

@@ -1,6 +1,6 @@
+import { entryAt } from '../../content/entries.ts'
 import { BcastdError } from '../../content/errors.ts'
 import type { Entry, FileEntry, Manifest } from '../../content/manifest.ts'
-import { bisect } from '../../content/range-set.ts'
 import { parentOf, type RawPath, rawToText } from '../../content/raw-path.ts'
 
 /** As many links as Linux follows in one path. */
@@ -28,9 +28,4 @@ function walk(entries: Entry[], path: RawPath): Entry | undefined {
     else ahead.push(...next.target.split('/').reverse())
   }
   return here
-}
-
-function entryAt(entries: Entry[], path: RawPath): Entry | undefined {
-  const entry = entries[bisect(entries.length, (index) => entries[index]!.path >= path)]
-  return entry?.path === path ? entry : undefined
 }

@@ -54,10 +54,10 @@ export class Readers {
   /** Fetches all of it for the node's own sake, and returns its path. With a pin, it is on disk by then. */
   fetchWhole(broadcast: Broadcast, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
     return this.use(broadcast, { signal }, async (lease, signal) => {
-      await lease.fetch({ check: 'stat', durable: pin !== undefined, signal })
-      if (pin) await this.#parts.store.pin(broadcast.digest, pin)
+      await lease.fetch({ check: 'stat', signal })
+      await Promise.all([pin && this.#parts.store.pin(broadcast.digest, pin), lease.leaveTick()])
       this.forgetFailure(broadcast.digest)
-      return lease.path
+      return (await lease.placeOf()).path
     })
   }
 

@@ -1,21 +1,24 @@
 import { EventEmitter } from 'node:events'
 import type { Progress } from '../../api/types.ts'
+import type { Footprint } from '../../content/footprint.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { RangeSet } from '../../content/range-set.ts'
 import { Scope } from '../../content/scope.ts'
 import { copyBlocks, type LocalSource } from '../../store/copy-blocks.ts'
-import type { RealFiles } from '../../store/real-files.ts'
+import type { Content, Copy } from '../../store/copy.ts'
 import type { Space } from '../../store/space.ts'
+import { FOLDER, NOTHING, overheadOf, sum } from '../../store/usage.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { Download } from './download.ts'
 
 export interface FetchDeps {
+  copy: Copy
   volume: Volume
   space: Space
   /** The volume's download, which is made if none is running. */
   download(): Download
   /** Only content has these: a manifest is one plain file that nothing else shares. */
-  files?: RealFiles
+  content?: Content
   planReuse?(missing: RangeSet, scope: Scope): Promise<LocalSource[]>
 }
 
@@ -23,7 +26,7 @@ export interface FetchOptions {
   blocks: RangeSet
   /** Given when whole files are wanted, which are then left as they should be in every respect. */
   entries?: Entry[]
-  /** How to check what was here before: by hashing it all, only files that have changed, or not at all. */
+  /** With `hash`, all that was here before is hashed. Otherwise only those of `entries` that have changed are. */
   check: 'hash' | 'stat' | 'none'
   waitMs?: number
 }
@@ -34,13 +37,14 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   /** It has succeeded, and will not fetch again what is lost from now on. */
   done = false
   /** What the check found. */
-  damaged = new RangeSet()
+  readonly damaged = new RangeSet()
   readonly totalBytes: number
   readonly #deps: FetchDeps
   readonly #options: FetchOptions
   /** The first block that was here before and has yet to be checked. */
   #uncheckedFrom = 0
   #download?: Download
+  #wrote = false
 
   constructor(deps: FetchDeps, options: FetchOptions) {
     super()
@@ -64,31 +68,51 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   }
 
   async run(signals: AbortSignal[]): Promise<void> {
-    const { volume, space, files } = this.#deps
-    const { entries } = this.#options
+    const { copy, volume, space, content } = this.#deps
+    const { entries, blocks, check } = this.#options
     using scope = new Scope(signals)
+    const { signal } = scope
     const onWritten = () => this.emit('advance')
     const onFailed = (error: unknown) => scope.abort(error)
+    const onChecked = (block: number) => this.#checkedUpTo(block)
     volume.on('written', onWritten).on('failed', onFailed)
     scope.defer(() => volume.off('written', onWritten).off('failed', onFailed))
     try {
-      await this.#check(scope.signal)
-      if (!this.#missing.isEmpty) scope.defer(await space.claim(volume, () => this.#missingBytes()))
-      scope.signal.throwIfAborted()
-      if (entries || !this.#missing.isEmpty) await files?.makeDirectories()
-      await this.#reuse(scope)
-      while (!this.#unwritten.isEmpty) {
-        await this.#demand(this.#options.blocks, scope.signal)
-        await volume.flush()
+      if (content && entries) {
+        const scan = { all: check === 'hash', signal, onChecked }
+        await content.files.mend(entries, scan, (damaged) => this.#fill(damaged, scope))
+      } else {
+        await content?.files.reclaim(blocks, signal)
+        await this.#fill(check === 'hash' ? await volume.check(blocks, { signal, onChecked }) : new RangeSet(), scope)
       }
-      scope.signal.throwIfAborted()
-      if (entries) await files?.seal(entries)
       this.done = true
       this.emit('advance')
     } catch (error) {
       scope.abort(error)
-      throw space.explain(scope.signal.reason, this.#missingBytes())
+      throw space.explain(scope.signal.reason, this.#need())
+    } finally {
+      if (this.#wrote) copy.count()
     }
+  }
+
+  /** Gets all the wanted blocks that are not in the files. */
+  async #fill(damaged: RangeSet, scope: Scope): Promise<void> {
+    const { copy, volume, space, content } = this.#deps
+    this.damaged.addAll(damaged)
+    this.#checkedUpTo(Infinity)
+    if (!this.#missing.isEmpty) {
+      this.#wrote = true
+      scope.defer(await space.claim(volume, () => this.#need()))
+      scope.signal.throwIfAborted()
+      if (content) await content.files.directories.tidy()
+      else copy.folder.make()
+      await this.#reuse(scope)
+    }
+    while (!this.#unwritten.isEmpty) {
+      await this.#demand(this.#options.blocks, scope.signal)
+      await volume.flush()
+    }
+    scope.signal.throwIfAborted()
   }
 
   get #missing(): RangeSet {
@@ -103,24 +127,21 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
     return this.#deps.volume.layout.sizeOfBlocks(this.#missing)
   }
 
-  async #check(signal: AbortSignal): Promise<void> {
-    const { volume, files } = this.#deps
-    const { blocks, entries, check } = this.#options
-    const advanceTo = (block: number) => {
-      this.#uncheckedFrom = block
-      this.emit('advance')
-    }
-    if (check !== 'none' && volume.held.firstShared(blocks)) {
-      const suspects =
-        check === 'stat' && entries && files ? volume.layout.blocksOfEntries(await files.changed(entries)) : blocks
-      this.damaged = await volume.check(suspects, { signal, onChecked: advanceTo })
-    }
-    advanceTo(Infinity)
+  #need(): Footprint {
+    const { volume, content } = this.#deps
+    const bytes = { bytes: this.#missingBytes(), inodes: 0 }
+    const atFirst = volume.held.isEmpty ? (content?.skeleton ?? FOLDER) : NOTHING
+    return sum(bytes, overheadOf(volume.layout, this.#missing), atFirst)
+  }
+
+  #checkedUpTo(block: number): void {
+    this.#uncheckedFrom = block
+    this.emit('advance')
   }
 
   /** Copies what this machine has already, while the network brings the rest. */
   async #reuse(scope: Scope): Promise<void> {
-    const plan = this.#missing.isEmpty ? [] : ((await this.#deps.planReuse?.(this.#missing, scope)) ?? [])
+    const plan = (await this.#deps.planReuse?.(this.#missing, scope)) ?? []
     if (plan.length === 0) return
     const remote = this.#missing
     for (const { blocks } of plan) remote.deleteAll(blocks)

@@ -8,8 +8,6 @@ import type { Scope } from '../../content/scope.ts'
 import { showSize } from '../../content/sizes.ts'
 import type { LocalSource } from '../../store/copy-blocks.ts'
 import type { Content, Copy } from '../../store/copy.ts'
-import { RealFiles } from '../../store/real-files.ts'
-import { makeDirectory } from '../../store/shelves.ts'
 import type { Store } from '../../store/store.ts'
 import type { Volume } from '../../store/volume.ts'
 import { Download, type DownloadDeps } from './download.ts'
@@ -69,10 +67,8 @@ export class Job {
     let content = copy.content()
     while (!content) {
       ended.throwIfAborted()
-      // The manifest may be missing because a user has deleted the whole folder.
-      makeDirectory(copy.folder)
       const volume = copy.manifestVolume
-      const deps = { volume, space: store.space, download: () => this.#downloadOf(volume) }
+      const deps = { copy, volume, space: store.space, download: () => this.#downloadOf(volume) }
       await new Fetch(deps, { blocks: volume.layout.allBlocks, check: 'none', waitMs }).run([signal, ended])
       content = copy.content()
     }
@@ -83,10 +79,10 @@ export class Job {
     const { store } = this.#deps
     const { volume } = content
     const copy = this.#copy
-    const files = new RealFiles(store.index, copy, content)
     const deps = {
+      copy,
+      content,
       volume,
-      files,
       space: store.space,
       download: () => this.#downloadOf(volume),
       planReuse: (missing: RangeSet, scope: Scope) => this.#planReuse(content, missing, scope),
@@ -94,7 +90,7 @@ export class Job {
     return new Lease({
       copy,
       content,
-      files,
+      space: store.space,
       release,
       ended: this.#ending.signal,
       newFetch: (options) => new Fetch(deps, options),

@@ -1,16 +1,18 @@
+import type { Fetched } from '../../api/types.ts'
 import type { Layout } from '../../content/layout.ts'
 import type { Entry, FileEntry, Manifest } from '../../content/manifest.ts'
 import type { RangeSet } from '../../content/range-set.ts'
-import { rawToText } from '../../content/raw-path.ts'
 import type { Copy } from '../../store/copy.ts'
-import type { RealFiles } from '../../store/real-files.ts'
+import type { Space } from '../../store/space.ts'
+import { textPath } from '../../store/text-path.ts'
+import { makeView } from '../../store/views.ts'
 import type { FetchOptions } from './fetch.ts'
 import { type ReadDeps, readRange } from './read-range.ts'
 import { type Report, Reporter } from './reporter.ts'
 
 export interface LeaseDeps extends ReadDeps {
   copy: Copy
-  files: RealFiles
+  space: Space
   save(): Promise<void>
   release: () => void
 }
@@ -39,18 +41,24 @@ export class Lease {
     this.#deps = deps
     this.manifest = deps.content.manifest
     this.layout = deps.content.volume.layout
-    this.folder = deps.copy.folder
+    this.folder = deps.copy.folder.path
     this.release = deps.release
   }
 
-  /** The file or directory in the store. It is whole once everything has been fetched. */
-  get path(): string {
-    return rawToText(this.#deps.content.volume.tree.root)
+  /** Where the store keeps all of it, or a tree of just `entries`. They must have been fetched. */
+  async placeOf(entries = this.manifest.entries): Promise<Pick<Fetched, 'path' | 'pathBytes'>> {
+    const { space, copy, content } = this.#deps
+    const isAll = entries.length === this.manifest.entries.length
+    return textPath(copy.folder, isAll ? content.tree.root : await makeView(space, copy, content, entries))
   }
 
-  /** A path that has just these entries, which have been fetched. */
-  async pathOf(entries: Entry[]): Promise<string> {
-    return entries.length === this.manifest.entries.length ? this.path : rawToText(await this.#deps.files.view(entries))
+  /** For a caller that hands the files to others: returns once any change to them would show. */
+  leaveTick(): Promise<void> {
+    return this.#deps.content.tree.stamps.leaveTick()
+  }
+
+  hashesOf(piece: number): Buffer | undefined {
+    return this.#deps.content.volume.hashesOf(piece)
   }
 
   async fetch(options: LeaseFetchOptions): Promise<{ fetchedBytes: number; reusedBytes: number; damaged: RangeSet }> {

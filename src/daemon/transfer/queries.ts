@@ -17,6 +17,8 @@ export function answerQueries(mesh: Mesh, store: Store, restoreManifest: (copy: 
   const holdings = (body: Uint8Array) => {
     const { digest, manifest, pieceIds } = HoldingsQuery.decode(body, { limits })
     const copy = store.copies.get(digest)
+    // Its files may have come back since they were missed. The asker will ask again.
+    if (!copy?.complete) store.look(digest).catch(() => {})
     // Content cannot be served without its manifest, which the asker has.
     if (!manifest && copy?.size !== undefined && !store.holds(digest)) restoreManifest(copy)
     const edges = (manifest ? copy?.manifestHoldings : copy?.holdings)?.held.edges ?? []

@@ -70,6 +70,10 @@ export class Transfers {
       stallTimeoutMs,
       downloadLimit: new RateLimit(limit.download),
     }
+    store.on('replaced', () => {
+      const reason = new BcastdError('failed', "the store's directory was removed or replaced meanwhile: try again")
+      for (const digest of this.#jobs.keys()) this.abort(digest, reason)
+    })
     // Each running download listens for new peers.
     mesh.setMaxListeners(0)
     answerQueries(mesh, store, (copy) => this.#repairs.restoreManifest(copy))
@@ -122,6 +126,7 @@ export class Transfers {
     this.#stopping.signal.throwIfAborted()
     const { store } = this.#deps
     const { digest } = broadcast
+    await store.checkInPlace()
     const { copy, release: releaseCopy } = store.copies.lease(broadcast)
     const job = this.#jobs.get(digest) ?? this.#startJob(broadcast, copy)
     const user = {}
@@ -136,7 +141,7 @@ export class Transfers {
     } catch (error) {
       release()
       // Without a valid manifest there is nothing to keep.
-      if (copy.size === undefined && copy.leases === 0 && !copy.removed) await store.remove(digest)
+      if (copy.size === undefined && copy.leases === 0 && !copy.removed && !copy.hasFiles) await store.remove(digest)
       throw error
     }
   }

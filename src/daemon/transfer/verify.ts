@@ -1,5 +1,7 @@
 import { messageOf } from '../../content/errors.ts'
-import type { Copy } from '../../store/copy.ts'
+import { rawToText } from '../../content/raw-path.ts'
+import { STRAYS } from '../../store/copy-folder.ts'
+import { type Copy, isPathPin } from '../../store/copy.ts'
 import type { Store } from '../../store/store.ts'
 import type { Wanted } from './job.ts'
 import type { Lease } from './lease.ts'
@@ -7,6 +9,8 @@ import type { Lease } from './lease.ts'
 export interface Verdict {
   checkedBytes: number
   damaged: (number | 'manifest')[]
+  /** Where what was added to its tree has been moved to. */
+  strays: string[]
   repaired: boolean
   error?: string
 }
@@ -19,31 +23,39 @@ export async function verify(
 ): Promise<Verdict> {
   const damaged = new Set<number | 'manifest'>()
   let checkedBytes = 0
+  await store.checkInPlace()
   const { copy, release } = store.copies.lease(broadcast)
+  const straysBefore = copy.folder.list(STRAYS).length
+  const verdict = () => {
+    const strays = copy.folder.list(STRAYS).map((name) => rawToText(copy.folder.absolute(`${STRAYS}/${name}`)))
+    return { checkedBytes, damaged: [...damaged], strays, repaired: damaged.size > 0 || strays.length > straysBefore }
+  }
   let lease: Lease | undefined
   try {
     if (await hasLostManifest(copy, signal)) damaged.add('manifest')
     lease = await open()
-    const whole = copy.complete || (copy.pins.size > 0 && !isPinnedInPart(copy))
-    const blocks = whole ? lease.layout.allBlocks : copy.holdings.held.clone()
+    const wasWhole = copy.complete
     checkedBytes = copy.holdings.heldBytes
-    await copy.contentVolume?.check(blocks, { signal })
-    for (const { piece } of lease.layout.splitByPiece(blocks.minus(copy.holdings.held))) damaged.add(piece)
+    const lost = await copy.content()!.files.scan(lease.manifest.entries, { all: true, signal })
+    // `path --only` pins a copy of which the rest was never wanted.
+    const whole = wasWhole || copy.complete || [...copy.pins].some((pin) => !isPathPin(pin))
+    const blocks = whole ? lease.layout.allBlocks.minus(copy.holdings.held) : lost
+    for (const { piece } of lease.layout.splitByPiece(blocks)) damaged.add(piece)
     await lease.fetch({ blocks: whole ? undefined : blocks, check: 'none', durable: true, signal })
-    return { checkedBytes, damaged: [...damaged], repaired: damaged.size > 0 }
+    await copy.countExtras()
+    return verdict()
   } catch (error) {
     signal.throwIfAborted()
-    return { checkedBytes, damaged: [...damaged], repaired: false, error: messageOf(error) }
+    return { ...verdict(), repaired: false, error: messageOf(error) }
   } finally {
     lease?.release()
     release()
   }
 }
 
-/** `path --only` pins a copy of which the rest was never wanted. */
-const isPinnedInPart = ({ pins }: Copy): boolean => pins.size === 1 && pins.has('path')
-
-async function hasLostManifest({ manifestVolume, size }: Copy, signal: AbortSignal): Promise<boolean> {
+async function hasLostManifest(copy: Copy, signal: AbortSignal): Promise<boolean> {
+  copy.recheckManifest()
+  const { manifestVolume, size } = copy
   const { layout, held } = manifestVolume
   await manifestVolume.check(layout.allBlocks, { signal })
   return size !== undefined && !held.covers(0, layout.blockCount)

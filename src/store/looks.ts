@@ -1,0 +1,78 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Logger } from 'pino'
+import { messageOf } from '../content/errors.ts'
+import type { Copies } from './copies.ts'
+import type { Copy } from './copy.ts'
+
+export type Sight = 'whole' | 'lacking' | 'unsure'
+
+/** Within the time that other nodes wait for an answer. */
+const ANSWER_MS = 500
+/** A look that took longer than an answer may stands for this many times as long, or nobody would ever get its result. */
+const LASTING = 5
+
+/** Looks at copies' files, so that what the node says of them is true. One look serves all who ask while it lasts. */
+export class Looks {
+  readonly #copies: Copies
+  readonly #log: Logger
+  readonly #stopping = new AbortController()
+  readonly #running = new Map<Copy, Promise<void>>()
+  readonly #goodUntil = new WeakMap<Copy, number>()
+
+  constructor({ copies, log }: { copies: Copies; log: Logger }) {
+    this.#copies = copies
+    this.#log = log
+  }
+
+  async sightOf(copy: Copy): Promise<Sight> {
+    if (performance.now() > (this.#goodUntil.get(copy) ?? 0)) {
+      const timer = new AbortController()
+      const late = sleep(ANSWER_MS, true, { signal: timer.signal })
+      if (await Promise.race([this.look(copy), late]).finally(() => timer.abort()))
+        return copy.complete ? 'unsure' : 'lacking'
+    }
+    return copy.complete && this.#goodUntil.has(copy) ? 'whole' : 'lacking'
+  }
+
+  /** Never fails. */
+  look(copy: Copy): Promise<void> {
+    const look = this.#running.get(copy) ?? this.#look(copy).finally(() => this.#running.delete(copy))
+    this.#running.set(copy, look)
+    return look
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping.abort()
+    await Promise.all(this.#running.values())
+  }
+
+  async #look(copy: Copy): Promise<void> {
+    const { signal } = this.#stopping
+    if (signal.aborted || copy.removed) return
+    const began = performance.now()
+    const release = copy.retain()
+    this.#goodUntil.delete(copy)
+    try {
+      if (await isWhole(copy, signal)) {
+        const tookMs = performance.now() - began
+        this.#goodUntil.set(copy, tookMs > ANSWER_MS / 2 ? performance.now() + LASTING * tookMs : 0)
+      }
+    } catch (error) {
+      if (!signal.aborted && !copy.removed)
+        this.#log.warn({ digest: copy.digest, error: messageOf(error) }, 'cannot check a copy')
+    } finally {
+      if (copy.loadedStamps?.unsaved) this.#copies.touch(copy)
+      release()
+    }
+  }
+}
+
+async function isWhole(copy: Copy, signal: AbortSignal): Promise<boolean> {
+  copy.recheckManifest()
+  const content = copy.content()
+  if (!content) return false
+  const { files, manifest, volume } = content
+  await volume.flush()
+  await files.scan(manifest.entries, { signal })
+  return copy.complete && (await files.seal(manifest.entries))
+}

@@ -1,0 +1,51 @@
+// What the parts of a copy take of the disk.
+import { Breather } from '../content/breather.ts'
+import { DISK_BLOCK, type Footprint, footprintOf, onDisk } from '../content/footprint.ts'
+import type { Layout } from '../content/layout.ts'
+import { BLOCK_SIZE } from '../content/limits.ts'
+import type { Entry } from '../content/manifest.ts'
+import type { RangeSet } from '../content/range-set.ts'
+import type { RawPath } from '../content/raw-path.ts'
+import { type CopyFolder, VIEWS } from './copy-folder.ts'
+
+export const NOTHING: Footprint = { bytes: 0, inodes: 0 }
+
+export const sum = (...parts: Footprint[]): Footprint =>
+  parts.reduce((a, b) => ({ bytes: a.bytes + b.bytes, inodes: a.inodes + b.inodes }), NOTHING)
+
+/** The folder, its `data` and its label. */
+export const FOLDER: Footprint = { bytes: 3 * DISK_BLOCK, inodes: 3 }
+
+/** Directories, links and empty files. */
+export const skeletonOf = (entries: Entry[]): Footprint =>
+  footprintOf(entries.filter((entry) => entry.type !== 'file' || entry.size === 0))
+
+/** What files take beyond their bytes. A file's inode, and the rest of its last disk block, go with its last block. */
+export function overheadOf(layout: Layout, blocks: RangeSet): Footprint {
+  const overhead = { ...NOTHING }
+  for (const { entry, address } of layout.files) {
+    if (!blocks.has(Math.floor((address + entry.size - 1) / BLOCK_SIZE))) continue
+    overhead.bytes += onDisk(entry.size) - entry.size
+    overhead.inodes++
+  }
+  return overhead
+}
+
+/** As `du` does. The files of a view are the copy's own. */
+export async function measure(folder: CopyFolder, top: RawPath): Promise<Footprint> {
+  const breather = new Breather()
+  const total = { ...NOTHING }
+  const ahead = [top]
+  for (let path = ahead.pop(); path !== undefined; path = ahead.pop()) {
+    const stats = folder.lstat(path)
+    if (!stats) continue
+    total.inodes++
+    if (!stats.isDirectory()) total.bytes += top === VIEWS ? 0 : stats.blocks * 512
+    else {
+      total.bytes += DISK_BLOCK
+      for (const name of folder.list(path)) ahead.push(`${path}/${name}`)
+    }
+    await breather.step()
+  }
+  return total
+}
