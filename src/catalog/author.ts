@@ -20,6 +20,7 @@ import {
 } from './record.ts'
 import { type Signer, signerOf } from './signature.ts'
 import type { CatalogState } from './state.ts'
+import { MAX_PARENTS } from './tags.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
@@ -75,8 +76,10 @@ export class Author {
   async moveTag(tag: string, target: Target, signal: AbortSignal): Promise<void> {
     await this.#refreshTag(tag, signal)
     this.#live(target)
-    const head = this.#state.tags.head(tag)
-    if (!head || !isSameTarget(head, target)) await this.#move(tag, target, { rollback: false, signal })
+    const [head, rival] = this.#state.tags.contenders(tag)
+    // The same target is worth a move if that settles a conflict, or one that may be brewing out of sight.
+    const isSettled = head && isSameTarget(head, target) && !rival && this.#deps.keepers.missing.length === 0
+    if (!isSettled) await this.#move(tag, target, { rollback: false, signal })
   }
 
   async rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
@@ -100,6 +103,20 @@ export class Author {
     if (this.#state.live(target)) await this.#commit({ type: 'destruction', number, digest }, signal)
   }
 
+  /** Makes a record and sends it to the neighbours, without waiting for any of them. */
+  async announce(statement: Statement): Promise<void> {
+    const record = createRecord(statement, this.#sign, Date.now())
+    if (record.type === 'destruction') await this.#writeAhead(record)
+    const synced = this.#deps.ledger.add([record], { sync: true })
+    this.#deps.gossip.spread(record, [])
+    await synced
+  }
+
+  /** Otherwise a crash could leave the name alive and its bytes deleted. On a full disk, deleting them is the cure. */
+  #writeAhead(destruction: CatalogRecord): Promise<void> {
+    return this.#deps.ledger.writeAhead(destruction).catch(() => {})
+  }
+
   async #refuseIfTagged(target: Target, signal: AbortSignal): Promise<void> {
     // A tag may have moved away a moment ago.
     await Promise.all(this.#state.tags.headsAt(target).map(({ tag }) => this.#refreshTag(tag, signal)))
@@ -109,17 +126,18 @@ export class Author {
     throw new BcastdError('refused', `${nameOf(target.number)} is tagged ${tags.join(', ')}: ${advice}`)
   }
 
-  #move(tag: string, target: Target, { rollback, signal }: { rollback: boolean; signal: AbortSignal }): Promise<void> {
-    const sequence = (this.#state.tags.head(tag)?.sequence ?? 0) + 1
-    return this.#commit({ type: 'move', number: target.number, digest: target.digest, tag, sequence, rollback }, signal)
+  async #move(tag: string, { number, digest }: Target, how: { rollback: boolean; signal: AbortSignal }): Promise<void> {
+    const { tags } = this.#state
+    const needsAnother = tags.contenders(tag).length > MAX_PARENTS
+    await this.#commit({ type: 'move', number, digest, tag, rollback: how.rollback, ...tags.next(tag) }, how.signal)
+    if (needsAnother) await this.#move(tag, { number, digest }, how)
   }
 
   async #commit(statement: Statement, signal: AbortSignal, keepers?: string[]): Promise<void> {
     signal.throwIfAborted()
     const record = createRecord(statement, this.#sign, Date.now())
     const key = statement.type === 'move' ? statement.tag : nameOf(statement.number)
-    // Otherwise a crash could leave the name alive and its bytes deleted. On a full disk, deleting them is the cure.
-    if (statement.type === 'destruction') await this.#deps.ledger.writeAhead(record).catch(() => {})
+    if (record.type === 'destruction') await this.#writeAhead(record)
     const synced = this.#deps.ledger.add([record], { sync: true })
     try {
       await Promise.all([synced, this.#distribute(record, { key, keepers, synced, signal })])

@@ -8,6 +8,8 @@ import { checkTag, nameOf, parseReference } from '../content/reference.ts'
 import { Scope } from '../content/scope.ts'
 import { Author, type BeforeNaming } from './author.ts'
 import { Calls } from './calls.ts'
+import { conflictsIn } from './conflicts.ts'
+import { Expiries } from './expiries.ts'
 import { Gossip } from './gossip.ts'
 import { Grants } from './grants.ts'
 import { HighWater } from './high-water.ts'
@@ -32,6 +34,8 @@ export interface PastMove extends Target {
   movedBy: string
   /** In ISO 8601, on the mover's clock. */
   movedAt: string
+  /** The sequence numbers of the moves that it did not know of, and that did not know of it. */
+  conflictsWith?: number[]
 }
 
 interface CatalogEvents {
@@ -40,11 +44,15 @@ interface CatalogEvents {
   destroyed: [{ name: string; digest: string }, BcastdError]
   /** What `current` gives for the tag may have changed. */
   tagged: [tag: string]
+  /** The end of a ttl has hidden a name. */
+  expired: []
   ready: []
 }
 
 /** The cluster's names, tags and destructions. Methods that take no signal answer from this node's own records. */
 export class Catalog extends EventEmitter<CatalogEvents> {
+  readonly expiries: Expiries
+  readonly #log: Logger
   readonly #network: Network
   readonly #ledger: Ledger
   readonly #state: CatalogState
@@ -78,6 +86,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const gossip = new Gossip({ network, calls, ledger, reconciler, log })
     const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls })
     const inquiries = new Inquiries({ self: network.id, ledger, keepers, calls })
+    this.#log = log
     this.#network = network
     this.#ledger = ledger
     this.#state = ledger.state
@@ -87,6 +96,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const settled = this.#settle()
     this.#resolver = new Resolver({ ledger, inquiries, keepers, log, settled })
     this.#author = new Author({ network, ledger, keepers, numbering, inquiries, gossip, settled })
+    this.expiries = new Expiries({ ledger, author: this.#author })
     ledger.on('change', (changes) => this.#report(changes))
   }
 
@@ -125,7 +135,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#run(signal, (running) => this.#resolver.resolve(parseReference(ref), waitMs, running))
   }
 
-  /** Does nothing if the tag points there already. */
+  /** Does nothing if the tag is known to point there already. */
   moveTag(tag: string, broadcast: Target, signal: AbortSignal): Promise<void> {
     return this.#run(signal, (running) => this.#author.moveTag(tag, broadcast, running))
   }
@@ -152,7 +162,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#state.list()
   }
 
-  /** The live names of a digest, newest first. */
+  /** The live names of a digest, newest first. Hidden ones too, since their bytes must stay. */
   named(digest: string): Broadcast[] {
     return this.#state.named(digest).map(({ broadcast }) => broadcast)
   }
@@ -165,7 +175,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   /** Takes in records that were kept outside the database. Damaged ones are skipped, and a destruction still wins. */
   async restore(signed: Uint8Array[]): Promise<void> {
     const checked = await Promise.all(signed.map((bytes) => this.#ledger.check([bytes]).catch(() => [])))
-    await this.#ledger.add(checked.flat(), { from: this.#network.id, sync: true })
+    if (signed.length > 0) await this.#ledger.add(checked.flat(), { from: this.#network.id, sync: true })
   }
 
   /** The live broadcasts that may be versions of the same thing, newest first. */
@@ -184,9 +194,21 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   /** Newest first. */
   async history(tag: string): Promise<PastMove[]> {
-    const moves: PastMove[] = []
-    for await (const move of this.#state.tags.history(tag)) moves.push(pastMove(move))
-    return moves
+    const moves: Move[] = []
+    for await (const move of this.#state.tags.history(tag)) moves.push(move)
+    const conflicts = await conflictsIn(moves)
+    return moves.map((move) => ({ ...pastMove(move), conflictsWith: conflicts.get(move)?.sort((a, b) => b - a) }))
+  }
+
+  /** Whether it is one of the last two names under which the tag has had these bytes. */
+  servedAs(tag: string, { number, digest }: Target): boolean {
+    const names = new Set<number>()
+    for (const move of this.#state.tags.moves(tag)) {
+      if (move.digest === digest) names.add(move.number)
+      else if (names.size > 0) break
+      if (names.has(number) || names.size === 2) break
+    }
+    return names.has(number)
   }
 
   lastMoveTo(tag: string, broadcast: Target): PastMove | undefined {
@@ -219,7 +241,17 @@ export class Catalog extends EventEmitter<CatalogEvents> {
       if (movedTag !== undefined) tags.add(movedTag)
       if (added.type !== 'move') for (const { tag } of this.#state.tags.headsAt(added)) tags.add(tag)
     }
+    const moved = new Set(changes.flatMap(({ added }) => (added.type === 'move' ? added.tag : [])))
+    for (const tag of moved) this.#reportConflict(tag)
     for (const tag of tags) this.emit('tagged', tag)
+    if (changes.some(({ added }) => added.type === 'expiry')) this.emit('expired')
+  }
+
+  #reportConflict(tag: string): void {
+    const [winner, ...losers] = this.#state.tags.contenders(tag).map(pastMove)
+    if (!winner || losers.every(({ name }) => name === winner.name)) return
+    const outcome = `the latest, to ${winner.name}, wins over ${losers.map(({ name }) => name).join(', ')}`
+    this.#log.warn({ tag, winner, losers }, `conflict: moves of the tag ${tag} did not know of each other; ${outcome}`)
   }
 
   async #run<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

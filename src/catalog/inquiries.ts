@@ -63,9 +63,13 @@ function answer(state: CatalogState, { number, digest, tag, head, sequence }: Qu
   if (number !== undefined) return state.withNumber(number).flatMap((found) => [found, ...state.tags.headsAt(found)])
   if (digest !== undefined) return state.withDigest(digest)
   if (tag === undefined) return []
+  const moves = new Map(state.tags.contenders(tag).map((move) => [move.id, move]))
+  for (const move of state.tags.bySequence(tag)) {
+    if (move.sequence < sequence || moves.size >= PAGE) break
+    moves.set(move.id, move)
+  }
   const records: CatalogRecord[] = []
-  for (const move of state.tags.moves(tag)) {
-    if (move.sequence < sequence || records.length >= PAGE) break
+  for (const move of moves.values()) {
     const standing = state.standing(move)
     if (move.id !== head) records.push(move)
     if (standing && (move.id !== head || standing.type === 'destruction')) records.push(standing)

@@ -18,6 +18,8 @@ const INDEXED_AT_ONCE = 1024
 export class Ledger extends EventEmitter<{ change: [changes: Change[], from: string | undefined] }> {
   readonly archive: Archive
   readonly state: CatalogState
+  /** Records that are not taken in for now. Reconciliation offers them again. */
+  putsOff: (record: CatalogRecord) => boolean = () => false
   readonly #shelf: Shelf
   readonly #tables: Tables
   readonly #ahead: Table<Uint8Array>
@@ -65,7 +67,7 @@ export class Ledger extends EventEmitter<{ change: [changes: Change[], from: str
   async add(records: CatalogRecord[], { from, sync = false }: { from?: string; sync?: boolean }): Promise<void> {
     // A record that came earlier may not have been synced, so it is written again.
     if (sync) for (const record of records) if (this.archive.has(record.id)) this.archive.add(record)
-    const changes = records.flatMap((record) => this.state.add(record) ?? [])
+    const changes = records.flatMap((record) => (this.putsOff(record) ? [] : (this.state.add(record) ?? [])))
     if (changes.length === 0 && !sync) return
     for (const { id } of records) if (from === undefined && this.#ahead.get(id)) this.#ahead.delete(id)
     const written = this.#commit({ sync })

@@ -1,6 +1,6 @@
 import { BcastdError } from '../content/errors.ts'
 import { nameOf, type Reference, refOf } from '../content/reference.ts'
-import type { Broadcast, Destruction, Target } from './record.ts'
+import type { Broadcast, Destruction, Ruling, Target } from './record.ts'
 import type { CatalogState, Standing } from './state.ts'
 
 const SEE_LS = '"bcastd ls" lists what the cluster has'
@@ -19,15 +19,18 @@ export function lookUp(state: CatalogState, reference: Reference): Broadcast | B
   }
 }
 
-export function destroyedError({ number, author, at }: Destruction): BcastdError {
+export function destroyedError({ number, author, at }: Destruction | Ruling): BcastdError {
   const when = new Date(at).toISOString()
   return new BcastdError('destroyed', `${nameOf(number)} was destroyed by ${author} at ${when}`)
 }
 
 export const unknownTagError = (tag: string): BcastdError => new BcastdError('unknown', `unknown tag ${tag}: ${SEE_LS}`)
 
-const meaningOf = (standing: Standing): Broadcast | BcastdError =>
-  standing.type === 'name' ? standing.broadcast : destroyedError(standing)
+function meaningOf(state: CatalogState, standing: Standing): Broadcast | BcastdError {
+  if (standing.type === 'destruction') return destroyedError(standing)
+  const expiry = state.expiryOf(standing)
+  return expiry ? destroyedError(expiry) : standing.broadcast
+}
 
 function formOf({ type, number, digest }: Standing): string {
   const ref = refOf({ name: nameOf(number), digest })
@@ -52,12 +55,13 @@ function byName(state: CatalogState, number: number, digestPrefix = ''): Broadca
     const cause = 'as it was given out on both sides of a partition'
     return new BcastdError('ambiguous', `${name} is ambiguous, ${cause}: use ${matches.map(formOf).join(' or ')}`)
   }
-  return meaningOf(first)
+  return meaningOf(state, first)
 }
 
 function byDigest(state: CatalogState, digest: string): Broadcast | BcastdError {
-  const [newest] = state.withDigest(digest)
-  return newest ? meaningOf(newest) : new BcastdError('unknown', `unknown digest ${digest}: ${SEE_LS}`)
+  const all = state.withDigest(digest)
+  const newest = all.find((standing) => !state.expiryOf(standing)) ?? all[0]
+  return newest ? meaningOf(state, newest) : new BcastdError('unknown', `unknown digest ${digest}: ${SEE_LS}`)
 }
 
 function byTag(state: CatalogState, tag: string): Broadcast | BcastdError {

@@ -1,4 +1,4 @@
-import { decodeMessage, encodeMessage, message, streamMessage } from 'protons-runtime'
+import { decodeMessage, encodeMessage, MaxLengthError, message, streamMessage } from 'protons-runtime'
 import { alloc as uint8ArrayAlloc } from 'uint8arrays/alloc'
 import type { Codec, DecodeOptions } from 'protons-runtime'
 import type { Uint8ArrayList } from 'uint8arraylist'
@@ -18,6 +18,8 @@ export interface RecordBody {
   tag: string
   sequence: number
   rollback: boolean
+  ancestry?: Ancestry
+  timed: boolean
 }
 
 export namespace RecordBody {
@@ -100,6 +102,16 @@ export namespace RecordBody {
           w.bool(obj.rollback)
         }
 
+        if (obj.ancestry != null) {
+          w.uint32(122)
+          Ancestry.codec().encode(obj.ancestry, w)
+        }
+
+        if ((obj.timed != null && obj.timed !== false)) {
+          w.uint32(128)
+          w.bool(obj.timed)
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
@@ -117,7 +129,8 @@ export namespace RecordBody {
           manifestSize: 0,
           tag: '',
           sequence: 0,
-          rollback: false
+          rollback: false,
+          timed: false
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -182,6 +195,16 @@ export namespace RecordBody {
             }
             case 13: {
               obj.rollback = reader.bool()
+              break
+            }
+            case 15: {
+              obj.ancestry = Ancestry.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.ancestry
+              })
+              break
+            }
+            case 16: {
+              obj.timed = reader.bool()
               break
             }
             default: {
@@ -297,6 +320,20 @@ export namespace RecordBody {
               }
               break
             }
+            case 15: {
+              yield * Ancestry.codec().stream(reader, reader.uint32(), `${prefix}.ancestry`, {
+                limits: opts.limits?.ancestry
+              })
+
+              break
+            }
+            case 16: {
+              yield {
+                field: `${prefix}.timed`,
+                value: reader.bool()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -384,6 +421,23 @@ export namespace RecordBody {
     value: boolean
   }
 
+  export interface RecordBodyAncestryParentsSequenceFieldEvent {
+    field: '$.ancestry.parents[].sequence'
+    value: number
+    index: number
+  }
+
+  export interface RecordBodyAncestryParentsIdFieldEvent {
+    field: '$.ancestry.parents[].id'
+    value: Uint8Array<ArrayBuffer>
+    index: number
+  }
+
+  export interface RecordBodyTimedFieldEvent {
+    field: '$.timed'
+    value: boolean
+  }
+
   export function encode (obj: Partial<RecordBody>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, RecordBody.codec())
   }
@@ -392,8 +446,239 @@ export namespace RecordBody {
     return decodeMessage(buf, RecordBody.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyPlaceBeforeFieldEvent | RecordBodyPlaceRankFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyPlaceBeforeFieldEvent | RecordBodyPlaceRankFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent | RecordBodyAncestryParentsSequenceFieldEvent | RecordBodyAncestryParentsIdFieldEvent | RecordBodyTimedFieldEvent> {
     return streamMessage(buf, RecordBody.codec(), opts)
+  }
+}
+
+export interface Ancestry {
+  parents: Parent[]
+}
+
+export namespace Ancestry {
+  let _codec: Codec<Ancestry>
+
+  export const codec = (): Codec<Ancestry> => {
+    if (_codec == null) {
+      _codec = message<Ancestry>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if (obj.parents != null && obj.parents.length > 0) {
+          for (const value of obj.parents) {
+            w.uint32(10)
+            Parent.codec().encode(value, w)
+          }
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          parents: []
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              if (opts.limits?.parents != null && obj.parents.length === opts.limits.parents) {
+                throw new MaxLengthError('Decode error - repeated field "parents" had too many elements')
+              }
+
+              obj.parents.push(Parent.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.parents$
+              }))
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const obj = {
+          parents: 0
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              if (opts.limits?.parents != null && obj.parents === opts.limits.parents) {
+                throw new MaxLengthError('Streaming decode error - repeated field "parents" had too many elements')
+              }
+
+              for (const evt of Parent.codec().stream(reader, reader.uint32(), `${prefix}.parents[]`, {
+                limits: opts.limits?.parents$
+              })) {
+                yield {
+                  ...evt,
+                  index: obj.parents
+                }
+              }
+
+              obj.parents++
+
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface AncestryParentsSequenceFieldEvent {
+    field: '$.parents[].sequence'
+    value: number
+    index: number
+  }
+
+  export interface AncestryParentsIdFieldEvent {
+    field: '$.parents[].id'
+    value: Uint8Array<ArrayBuffer>
+    index: number
+  }
+
+  export function encode (obj: Partial<Ancestry>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, Ancestry.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Ancestry>): Ancestry {
+    return decodeMessage(buf, Ancestry.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Ancestry>): Generator<AncestryParentsSequenceFieldEvent | AncestryParentsIdFieldEvent> {
+    return streamMessage(buf, Ancestry.codec(), opts)
+  }
+}
+
+export interface Parent {
+  sequence: number
+  id: Uint8Array<ArrayBuffer>
+}
+
+export namespace Parent {
+  let _codec: Codec<Parent>
+
+  export const codec = (): Codec<Parent> => {
+    if (_codec == null) {
+      _codec = message<Parent>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.sequence != null && obj.sequence !== 0)) {
+          w.uint32(8)
+          w.uint64Number(obj.sequence)
+        }
+
+        if ((obj.id != null && obj.id.byteLength > 0)) {
+          w.uint32(18)
+          w.bytes(obj.id)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          sequence: 0,
+          id: uint8ArrayAlloc(0)
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.sequence = reader.uint64Number()
+              break
+            }
+            case 2: {
+              obj.id = reader.bytes()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.sequence`,
+                value: reader.uint64Number()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.id`,
+                value: reader.bytes()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface ParentSequenceFieldEvent {
+    field: '$.sequence'
+    value: number
+  }
+
+  export interface ParentIdFieldEvent {
+    field: '$.id'
+    value: Uint8Array<ArrayBuffer>
+  }
+
+  export function encode (obj: Partial<Parent>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, Parent.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Parent>): Parent {
+    return decodeMessage(buf, Parent.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Parent>): Generator<ParentSequenceFieldEvent | ParentIdFieldEvent> {
+    return streamMessage(buf, Parent.codec(), opts)
   }
 }
 

@@ -8,7 +8,7 @@ import { RecordBody, RecordHeader } from './record.generated.ts'
 import { authorOf, bodyOf, type Signer } from './signature.ts'
 
 const VERSION = 1
-const TYPES = ['name', 'move', 'destruction']
+const TYPES = ['name', 'move', 'expiry', 'reprieve', 'destruction']
 const MAX_RECORD_SIZE = 4 * KIB
 /** The highest that a reference can spell. */
 export const MAX_NUMBER = 10 ** 15 - 1
@@ -41,25 +41,44 @@ interface Authored extends Signed, Target {
   at: number
 }
 
+export interface MoveId {
+  sequence: number
+  id: string
+}
+
+interface Moving {
+  type: 'move'
+  tag: string
+  sequence: number
+  rollback: boolean
+  /** The last moves that it knew of. A plain move, from before moves said so, has no such list. */
+  parents?: MoveId[]
+}
+
 export type Naming = Signed & Target & { type: 'name'; broadcast: Broadcast }
-export type Destruction = Authored & { type: 'destruction' }
-export type Move = Authored & { type: 'move'; tag: string; sequence: number; rollback: boolean }
+export type Destruction = Authored & { type: 'destruction'; timed: boolean }
+export type Move = Authored & Moving
+/** Whether a broadcast whose ttl has ended is hidden. */
+export type Ruling = Authored & { type: 'expiry' | 'reprieve'; sequence: number }
 /** From a later version. It is kept and passed on, and means nothing here. */
 export type Foreign = Signed & { type: 'foreign' }
-export type CatalogRecord = Naming | Destruction | Move | Foreign
+export type CatalogRecord = Naming | Destruction | Move | Ruling | Foreign
 
 /** What a node says in a new record. */
 export type Statement = Target &
   (
     | ({ type: 'name'; place?: Place } & Facts)
-    | { type: 'destruction' }
-    | { type: 'move'; tag: string; sequence: number; rollback: boolean }
+    | { type: 'destruction'; timed?: boolean }
+    | Pick<Ruling, 'type' | 'sequence'>
+    | Moving
   )
 
 export const isSameTarget = (a: Target, b: Target): boolean => a.number === b.number && a.digest === b.digest
 
 export function createRecord(statement: Statement, sign: Signer, at: number): CatalogRecord {
-  const body = RecordBody.encode({ ...statement, version: VERSION, digest: fromHex(statement.digest), at })
+  const parents = statement.type === 'move' ? statement.parents : undefined
+  const ancestry = parents && { parents: parents.map(({ sequence, id }) => ({ sequence, id: fromHex(id) })) }
+  const body = RecordBody.encode({ ...statement, version: VERSION, digest: fromHex(statement.digest), at, ancestry })
   return decodeRecord(sign(body))
 }
 
@@ -79,10 +98,16 @@ export function decodeRecord(record: Uint8Array): CatalogRecord {
   check(at <= MAX_TIME, 'time')
   const digest = toHex(body.digest)
   const author = authorOf(bytes)
-  if (type === 'destruction') return { type, id, bytes, number, digest, author, at }
+  if (type === 'destruction') return { type, id, bytes, number, digest, author, at, timed: body.timed }
+  if (type === 'expiry' || type === 'reprieve') {
+    check(sequence <= MAX_NUMBER, 'sequence number')
+    return { type, id, bytes, number, digest, author, at, sequence }
+  }
   if (type === 'move') {
     check(isTag(tag) && sequence > 0 && sequence <= MAX_NUMBER, 'tag or sequence number')
-    return { type, id, bytes, number, digest, author, at, tag, sequence, rollback }
+    const parents = body.ancestry?.parents.map((parent) => ({ sequence: parent.sequence, id: toHex(parent.id) }))
+    check(!parents?.some((parent) => parent.sequence >= sequence), 'parent')
+    return { type, id, bytes, number, digest, author, at, tag, sequence, rollback, parents }
   }
 
   const kind = KINDS.find((known) => known === body.kind)

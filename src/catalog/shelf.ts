@@ -1,8 +1,8 @@
 import { type Database, keysUnder } from '../content/database.ts'
 import { BcastdError } from '../content/errors.ts'
 
-/** Format 1 had no indexes. */
-const FORMAT = 2
+/** Earlier formats have the same records, and other indexes or none. */
+const FORMAT = 3
 const FORMAT_KEY = 'format'
 
 export const RECORDS = 'record'

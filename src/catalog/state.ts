@@ -9,14 +9,16 @@ import {
   type Destruction,
   isSameTarget,
   type Naming,
+  type Ruling,
   type Target,
 } from './record.ts'
+import { Rulings } from './rulings.ts'
 import { INDEXES } from './shelf.ts'
 import type { Table, Tables } from './tables.ts'
 import { Tags } from './tags.ts'
 import { Tombstones } from './tombstones.ts'
 
-/** The ids of the names that are not destroyed, which are all that a start has to read. */
+/** The ids of the names that are not destroyed and of their rulings, which are all that a start has to read. */
 export const LIVE = `${INDEXES}/live`
 
 /** All that is kept of one `name@digest`: its name while it lives, then its tombstone. */
@@ -30,15 +32,18 @@ export interface Change {
   movedTag?: string
 }
 
-const outranks = (a: Standing, b: Standing): boolean => (a.type === b.type ? a.id < b.id : a.type === 'destruction')
+const weightOf = (standing: Standing): number => (standing.type === 'name' ? 0 : standing.timed ? 1 : 2)
+const outranks = (a: Standing, b: Standing): boolean =>
+  weightOf(a) === weightOf(b) ? a.id < b.id : weightOf(a) > weightOf(b)
 const likeness = ({ kind, filename }: { kind: Kind; filename: string }): string => `${kind}/${filename}`
 
 /**
- * What a set of records means. Their order and repetition make no difference, and neither does any clock.
+ * What a set of records means. Their order and repetition make no difference, and neither does this node's clock.
  * Live names are in memory, and all else is read from disk when it is asked for.
  */
 export class CatalogState {
   readonly tags: Tags
+  readonly rulings: Rulings
   readonly #archive: Archive
   readonly #tombstones: Tombstones
   readonly #counts: Table<Count>
@@ -55,6 +60,7 @@ export class CatalogState {
     this.#tombstones = new Tombstones(deps)
     this.#counts = deps.tables.open(`${INDEXES}/count`)
     this.#liveIds = deps.tables.open(LIVE)
+    this.rulings = new Rulings({ archive: deps.archive, liveIds: this.#liveIds })
   }
 
   /** One more than the highest that any record mentions, leaving out those far beyond all the others. */
@@ -71,10 +77,11 @@ export class CatalogState {
     return this.#live.size
   }
 
-  /** Brings a name that is listed under `LIVE` back into memory. */
+  /** Brings a record that is listed under `LIVE` back into memory. */
   restore(id: string): void {
     const record = this.#archive.get(id)
     if (record?.type === 'name') this.#remember(record)
+    else if (record?.type === 'expiry' || record?.type === 'reprieve') this.rulings.remember(record)
     else this.#liveIds.delete(id)
   }
 
@@ -87,6 +94,8 @@ export class CatalogState {
       if (removed && outranks(removed, record)) return undefined
       if (removed) this.#removeStanding(removed)
       this.#addStanding(record)
+    } else if (record.type === 'expiry' || record.type === 'reprieve') {
+      if (this.standing(record)?.type === 'destruction' || !this.rulings.add(record)) return undefined
     }
     this.#archive.add(record)
     const movedTag = record.type === 'move' && this.tags.add(record) ? record.tag : undefined
@@ -101,6 +110,12 @@ export class CatalogState {
 
   live({ number, digest }: Target): Broadcast | undefined {
     return this.#byNumber.get(number).find((naming) => naming.digest === digest)?.broadcast
+  }
+
+  /** The expiry that hides a live name. None does while a tag points there, whichever came first. */
+  expiryOf(target: Target): Ruling | undefined {
+    const ruling = this.rulings.of(target)
+    return ruling?.type === 'expiry' && this.tags.headsAt(target).length === 0 ? ruling : undefined
   }
 
   withNumber(number: number): Standing[] {
@@ -120,9 +135,9 @@ export class CatalogState {
     return [this.named(digest), this.#tombstones.lastOf(digest) ?? []].flat()
   }
 
-  /** Live broadcasts, oldest first. */
+  /** Live broadcasts that are not hidden, oldest first. */
   list(): Broadcast[] {
-    return [...this.#live].sort(oldestFirst)
+    return [...this.#live].filter((broadcast) => !this.expiryOf(broadcast)).sort(oldestFirst)
   }
 
   /** Live broadcasts, newest first. */
@@ -130,11 +145,12 @@ export class CatalogState {
     return this.#alike.get(likeness({ kind, filename })).sort(oldestFirst).toReversed()
   }
 
-  /** Where a rollback leads: the nearest earlier version that is not known to be destroyed. */
+  /** Where a rollback leads: the nearest earlier version that is not known to be destroyed or expired. */
   async previous(tag: string): Promise<Target | undefined> {
     const head = this.tags.head(tag)
     if (!head) return undefined
-    const isUsable = (version: Target) => !isSameTarget(version, head) && this.standing(version)?.type !== 'destruction'
+    const isUsable = (version: Target) =>
+      !isSameTarget(version, head) && this.standing(version)?.type !== 'destruction' && !this.expiryOf(version)
     return this.tags.findVersion(tag, isUsable)
   }
 
@@ -147,7 +163,10 @@ export class CatalogState {
   }
 
   #addStanding(standing: Standing): void {
-    if (standing.type === 'destruction') return this.#tombstones.add(standing)
+    if (standing.type === 'destruction') {
+      this.rulings.clear(standing)
+      return this.#tombstones.add(standing)
+    }
     this.#liveIds.set(standing.id, true)
     this.#remember(standing)
   }

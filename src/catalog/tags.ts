@@ -1,55 +1,57 @@
 import { Breather } from '../content/breather.ts'
 import type { Archive } from './archive.ts'
-import { type Count, counting, reached, STRETCH } from './count.ts'
-import { isSameTarget, type Move, type Target } from './record.ts'
+import { type Listed, MoveIndex } from './move-index.ts'
+import { isSameTarget, type Move, type MoveId, type Target } from './record.ts'
 import { INDEXES } from './shelf.ts'
 import { exclude, include, type Table, type Tables } from './tables.ts'
 
-/** How many sequence numbers share a key. It divides a stretch. */
-const PAGE_LENGTH = 32
+/** As many as fit a record with room to spare. */
+export const MAX_PARENTS = 64
 
-type Listed = [sequence: number, id: string]
-
-/** Moves made at the same moment share a sequence number, and their ids decide. */
-const newestFirst = (a: Listed, b: Listed): number => b[0] - a[0] || (a[1] < b[1] ? 1 : -1)
-const pageOf = (sequence: number): number => Math.floor(sequence / PAGE_LENGTH)
+const latestFirst = (a: Listed, b: Listed): number => b.at - a.at || (a.id < b.id ? 1 : -1)
+/** A plain move also loses to some with its own sequence number. */
+const clears = ({ kind, sequence }: Listed, floor: number): boolean =>
+  kind === 'plain' ? sequence > floor : sequence >= floor
 
 /**
- * Finds tags' moves, none of which is kept in memory.
- * A move far beyond all the others does not count, or no later one could outrank it.
+ * Puts each tag's moves in order. A move beats all that it knew of, and of the moves that none has beaten, the latest
+ * by the clock is the head. No move is kept in memory.
  */
 export class Tags {
   readonly #archive: Archive
-  readonly #sequences: Table<Count>
-  readonly #pages: Table<Listed[]>
+  readonly #index: MoveIndex
+  readonly #heads: Table<{ id: string; floor: number }>
   readonly #tagsByNumber: Table<string[]>
 
   constructor({ tables, archive }: { tables: Tables; archive: Archive }) {
     this.#archive = archive
-    this.#sequences = tables.open(`${INDEXES}/sequences`)
-    this.#pages = tables.open(`${INDEXES}/moves`)
+    this.#index = new MoveIndex(tables)
+    this.#heads = tables.open(`${INDEXES}/head`)
     this.#tagsByNumber = tables.open(`${INDEXES}/tags`)
   }
 
   /** Says whether the tag has a new head. */
-  add({ tag, sequence, id }: Move): boolean {
-    const before = this.head(tag)
-    const key = `${tag}/${pageOf(sequence)}`
-    const others = this.#pages.get(key)?.filter(([, other]) => other !== id) ?? []
-    this.#pages.set(key, [...others, [sequence, id] satisfies Listed].sort(newestFirst))
-    this.#sequences.set(tag, counting(this.#sequences.get(tag) ?? [], sequence))
+  add(move: Move): boolean {
+    const { tag } = move
+    const top = this.#index.top(tag)
+    this.#index.add(move)
+    const saved = this.#heads.get(tag)
+    // As for nearly all of a long history, which arrives in no order.
+    if (saved && move.sequence < saved.floor && this.#index.top(tag) === top) return false
 
-    const head = this.head(tag)
+    const [head] = this.moves(tag)
     if (!head) return false
+    const before = saved && this.#read(saved)
+    this.#heads.set(tag, { id: head.id, floor: this.#floor(tag) })
     if (before && before.number !== head.number) exclude(this.#tagsByNumber, `${before.number}`, tag)
     include(this.#tagsByNumber, `${head.number}`, tag)
-    return head.id !== before?.id || head.id === id
+    return head.id !== saved?.id || head.id === move.id
   }
 
   /** The move that says where the tag points now. */
   head(tag: string): Move | undefined {
-    const [head] = this.moves(tag)
-    return head
+    const saved = this.#heads.get(tag)
+    return saved && (this.#read(saved) ?? this.moves(tag).next().value)
   }
 
   /** The heads of the tags that point at it. */
@@ -58,15 +60,54 @@ export class Tags {
     return tags.flatMap((tag) => this.head(tag) ?? []).filter((head) => isSameTarget(head, target))
   }
 
-  /** Newest first, and read only as far as they are asked for. */
-  *moves(tag: string): Generator<Move> {
-    for (const highest of reached(this.#sequences.get(tag) ?? []).toReversed()) {
-      for (let page = pageOf(highest); page >= pageOf(highest - (highest % STRETCH)); page--) {
-        for (const [, id] of this.#pages.get(`${tag}/${page}`) ?? []) {
-          const move = this.#archive.get(id)
-          if (move?.type === 'move') yield move
-        }
+  /** The moves that none has beaten, the head first. More than one is a conflict. */
+  contenders(tag: string): Move[] {
+    const floor = this.#floor(tag)
+    const unbeaten = this.#unfollowed(tag, floor).sort(latestFirst)
+    return unbeaten.flatMap((listed) => this.#read(listed) ?? [])
+  }
+
+  /** What the tag's next move has to say in order to beat those that are here. */
+  next(tag: string): { sequence: number; parents: MoveId[] } {
+    const last = [this.head(tag) ?? [], this.contenders(tag), this.#unfollowed(tag, 0)].flat()
+    const parents = new Map(last.map(({ sequence, id }) => [id, { sequence, id }]))
+    return { sequence: this.#index.top(tag) + 1, parents: [...parents.values()].slice(0, MAX_PARENTS) }
+  }
+
+  /** Highest sequence number first. */
+  *bySequence(tag: string): Generator<Move> {
+    for (const listed of this.#index.all(tag)) {
+      const move = this.#read(listed)
+      if (move) yield move
+    }
+  }
+
+  /** Newest first: each is what the head would be without those before it. Read only as far as they are asked for. */
+  *moves(tag: string): Generator<Move, undefined> {
+    const floor = this.#floor(tag)
+    const given = new Set<string>()
+    const childrenGiven = new Map<string, number>()
+    const isUnbeaten = (listed: Listed) =>
+      clears(listed, floor) && listed.children === (childrenGiven.get(listed.id) ?? 0)
+    const linked = new Set(this.#unfollowed(tag, floor).filter(({ kind }) => kind === 'linked'))
+    const plains = this.#index.plain(tag)
+    let plain = plains.next().value
+    for (;;) {
+      const [latest] = [...linked, ...(plain && isUnbeaten(plain) ? [plain] : [])].sort(latestFirst)
+      if (!latest) break
+      given.add(latest.id)
+      const move = this.#read(latest)
+      if (move) yield move
+      if (!linked.delete(latest)) plain = plains.next().value
+      for (const parent of move?.parents ?? []) {
+        childrenGiven.set(parent.id, (childrenGiven.get(parent.id) ?? 0) + 1)
+        const listed = this.#index.find(tag, parent)
+        if (listed?.kind === 'linked' && isUnbeaten(listed)) linked.add(listed)
       }
+    }
+    for (const listed of this.#index.all(tag)) {
+      const move = given.has(listed.id) ? undefined : this.#read(listed)
+      if (move) yield move
     }
   }
 
@@ -96,5 +137,27 @@ export class Tags {
       if (undoing.length === 0) return undefined
       strays.add(undoing.at(-1)!.id)
     }
+  }
+
+  /** The sequence number of the highest parent that is awaited. It may have known of any move below, so none counts. */
+  #floor(tag: string): number {
+    for (const { kind, sequence } of this.#index.looseEnds(tag)) if (kind === 'awaited') return sequence
+    return 0
+  }
+
+  /** The moves from `floor` up that no move here has followed. */
+  #unfollowed(tag: string, floor: number): Listed[] {
+    const [plain] = this.#index.plain(tag)
+    const found = plain?.children === 0 && clears(plain, floor) ? [plain] : []
+    for (const listed of this.#index.looseEnds(tag)) {
+      if (listed.sequence < floor) break
+      if (listed.kind === 'linked') found.push(listed)
+    }
+    return found
+  }
+
+  #read({ id }: { id: string }): Move | undefined {
+    const move = this.#archive.get(id)
+    return move?.type === 'move' ? move : undefined
   }
 }

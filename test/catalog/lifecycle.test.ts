@@ -110,7 +110,7 @@ test('so do a name and a tombstone that were damaged after they were indexed', a
 test('a catalog in a newer format is refused and left as it is', async () => {
   await using home = await scratch()
   await using db = openDatabase(home.path)
-  await (await openShelf(db)).put('format', Uint8Array.of(3))
+  await (await openShelf(db)).put('format', Uint8Array.of(4))
   const before = await db.iterator().all()
   await expect(openShelf(db)).rejects.toMatchObject(failure('refused', 'upgrade'))
   expect(await db.iterator().all()).toEqual(before)

@@ -39,7 +39,7 @@ describe('merging', () => {
   const small = fc.nat(2)
   const anyRecord = fc
     .tuple(
-      fc.constantFrom('name', 'move', 'destruction'),
+      fc.constantFrom('name', 'move', 'destruction', 'expiry', 'reprieve'),
       small,
       small,
       fc.constantFrom('a', 'b'),
@@ -49,7 +49,18 @@ describe('merging', () => {
       fc.constantFrom(0, 0, 0, STRETCH, 2 * STRETCH, 3 * STRETCH),
     )
     .map(([type, number, content, tag, sequence, rollback, at, leap]) =>
-      signed({ type, number: number + leap, ...facts(content), tag, sequence: sequence + 1 + leap, rollback }, at),
+      signed(
+        {
+          type,
+          number: number + leap,
+          ...facts(content),
+          tag,
+          sequence: sequence + 1 + leap,
+          rollback,
+          timed: rollback,
+        },
+        at,
+      ),
     )
 
   async function everythingIn({ state, archive }: Ledger, records: CatalogRecord[]) {

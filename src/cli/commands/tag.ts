@@ -13,6 +13,14 @@ const COLUMNS: Column<TagMove>[] = [
   { title: 'BY', cell: ({ movedBy }) => shortPeer(movedBy), spare: 1 },
   { title: 'AT', cell: ({ movedAt }) => movedAt },
 ]
+const CONFLICTS: Column<TagMove> = { title: 'NOTE', cell: conflictNote }
+const CONFLICTS_SHOWN = 5
+
+function conflictNote({ conflictsWith }: TagMove): string {
+  if (!conflictsWith) return ''
+  const more = conflictsWith.length > CONFLICTS_SHOWN ? ' and more' : ''
+  return `conflicts with ${conflictsWith.slice(0, CONFLICTS_SHOWN).join(', ')}${more}`
+}
 
 export function addTag(context: Context): void {
   context
@@ -33,7 +41,9 @@ export function addTag(context: Context): void {
       checkTag(tag)
       const cluster = await context.connect()
       if (!rollback && ref === undefined) {
-        return output.list(await cluster.history(tag, { signal }), COLUMNS, `${tag} has never been set`)
+        const moves = await cluster.history(tag, { signal })
+        const columns = moves.some(({ conflictsWith }) => conflictsWith) ? [...COLUMNS, CONFLICTS] : COLUMNS
+        return output.list(moves, columns, `${tag} has never been set`)
       }
       const move = await (ref === undefined ? cluster.rollback(tag, { signal }) : cluster.tag(tag, ref, { signal }))
       output.result(move, () => [move.name])

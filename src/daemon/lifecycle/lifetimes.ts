@@ -1,15 +1,19 @@
-import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 import { Table } from '../table.ts'
+import { Expiry } from './expiry.ts'
 
-/** How often the clock is saved, which is the most that a crash adds to a lifetime, and a failed destroy is retried. */
+/** How often the clock is saved, which is the most that a crash adds to a lifetime. */
 const TICK_MS = 10_000
 const BUSY_RETRY_MS = 100
+/** Nothing says when a follower lets a version go, so the cluster is asked again, less and less often. */
+const FIRST_RECHECK_MS = 250
+const LAST_RECHECK_MS = 60_000
 
-/** Destroys broadcasts whose time is up. Its clock counts the daemon's running time, across restarts. */
+/** Counts down ttls. Its clock is the daemon's running time, across restarts. */
 export class Lifetimes {
   readonly #parts: Parts
+  readonly #expiry: Expiry
   readonly #savedClock: Table<number>
   readonly #savedEnds: Table<number>
   /** By `name@digest`, the reading of the clock at which it ends. */
@@ -19,20 +23,25 @@ export class Lifetimes {
   #timer: NodeJS.Timeout | undefined
   #nextTick = Infinity
   #expiring = false
+  /** Overdue ones that wait for the next recheck. */
+  #tried = new Set<string>()
+  #recheckAt = 0
+  #recheckMs = FIRST_RECHECK_MS
 
   constructor(parts: Parts) {
     this.#parts = parts
+    this.#expiry = new Expiry(parts)
     this.#savedClock = new Table(parts.db, 'clock')
     this.#savedEnds = new Table(parts.db, 'ends')
   }
 
   async start(): Promise<void> {
-    const { catalog, shutdown } = this.#parts
+    const { catalog, mesh, shutdown } = this.#parts
     this.#clockOffset = ((await this.#savedClock.get('now')) ?? 0) - performance.now()
     this.#ends = new Map(await this.#savedEnds.entries())
     catalog.on('destroyed', (destroyed) => shutdown.background('forget a lifetime', this.#forget(refOf(destroyed))))
-    catalog.on('tagged', () => this.#tickBy(this.#now))
-    catalog.on('ready', () => this.#tickBy(this.#now))
+    catalog.on('tagged', () => this.#reconsider()).on('ready', () => this.#reconsider())
+    mesh.on('peer', () => this.#reconsider())
     this.#tickBy(this.#now)
   }
 
@@ -77,35 +86,35 @@ export class Lifetimes {
     ).unref()
   }
 
+  /** Something has happened that may let an overdue lifetime end. */
+  #reconsider(): void {
+    this.#recheckMs = FIRST_RECHECK_MS
+    this.#recheckAt = 0
+    this.#tickBy(this.#now)
+  }
+
   async #tick(): Promise<void> {
     if (this.#expiring) return this.#tickBy(this.#now + BUSY_RETRY_MS)
     this.#expiring = true
+    const { catalog, shutdown } = this.#parts
     const now = this.#now
     try {
-      await this.#savedClock.put('now', now)
-      if (!this.#parts.catalog.ready) return
-      for (const [ref, end] of this.#ends) if (end <= now && !this.#spared.has(ref)) await this.#expire(ref)
+      // Not waited for: a full disk needs lifetimes to end.
+      shutdown.background('save the clock of lifetimes', this.#savedClock.put('now', now))
+      if (!catalog.ready) return
+      const isRecheck = now >= this.#recheckAt
+      const overdue = [...this.#ends].flatMap(([ref, end]) => (end <= now && !this.#spared.has(ref) ? ref : []))
+      const due = overdue.filter((ref) => isRecheck || !this.#tried.has(ref))
+      if (due.length === 0) return
+      if (!isRecheck) this.#recheckMs = FIRST_RECHECK_MS
+      this.#recheckAt = now + this.#recheckMs
+      this.#recheckMs = Math.min(2 * this.#recheckMs, LAST_RECHECK_MS)
+      this.#tried = new Set(overdue)
+      await this.#expiry.end(due, (ref) => this.#forget(ref))
     } finally {
       this.#expiring = false
-      this.#tickBy([...this.#ends.values()].reduce((next, end) => (end > now ? Math.min(next, end) : next), Infinity))
-    }
-  }
-
-  async #expire(ref: string): Promise<void> {
-    const { catalog, mesh, log, shutdown } = this.#parts
-    const { signal } = shutdown
-    // A tag may have been pointed at it while this node was down.
-    await mesh.rejoined
-    try {
-      const broadcast = await catalog.resolve(ref, { signal })
-      if (catalog.tagsOf(broadcast).length > 0) return
-      await catalog.destroy(broadcast, { signal })
-      log.info({ name: broadcast.name }, 'destroyed at the end of its ttl')
-    } catch (error) {
-      signal.throwIfAborted()
-      // It is unknown if its publish failed between saving the lifetime and saving the name.
-      if (error instanceof BcastdError && ['destroyed', 'unknown'].includes(error.code)) await this.#forget(ref)
-      else log.warn({ ref, error: messageOf(error) }, 'cannot destroy it yet, though its ttl has ended')
+      const times = [...this.#ends.values(), this.#recheckAt]
+      this.#tickBy(times.reduce((next, time) => (time > now ? Math.min(next, time) : next), Infinity))
     }
   }
 
