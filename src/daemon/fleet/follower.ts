@@ -75,6 +75,10 @@ export class Follower {
     return this.#target?.broadcast.digest
   }
 
+  isFetching(broadcast: Broadcast): boolean {
+    return this.#fetching !== undefined && refOf(this.#fetching.broadcast) === refOf(broadcast)
+  }
+
   /** Undefined if the tag has never been set, or if its version is whole and the links lead to it. */
   async pending(): Promise<Pending | undefined> {
     if (this.#target) return this.#target.reached ? this.#installation.check() : this.#target

@@ -1,3 +1,4 @@
+import type { Broadcast } from '../../catalog/catalog.ts'
 import { waitAtMost } from '../../content/waiting.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
@@ -46,6 +47,11 @@ export class Following {
   async pending(digest: string): Promise<Pending | undefined> {
     const all = await pendingOf(this.#wanting(digest))
     return all.find(({ error }) => error) ?? all[0]
+  }
+
+  /** Its tag may have moved on, and it has no pin yet. */
+  isFetching(broadcast: Broadcast): boolean {
+    return [...this.#followers.values()].some((follower) => follower.isFetching(broadcast))
   }
 
   retryNow(digest: string): void {

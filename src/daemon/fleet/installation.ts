@@ -178,9 +178,7 @@ export class Installation {
   async #unpinAllBut(kept: (string | undefined)[]): Promise<boolean> {
     const { store } = this.#deps
     const needed = [...kept, ...(await this.#linked())]
-    const spare = store
-      .digests()
-      .filter((held) => store.holding(held)?.pins.includes(this.pin) && !needed.includes(held))
+    const spare = store.pinnedBy(this.pin).filter((digest) => !needed.includes(digest))
     for (const digest of spare) await store.unpin(digest, this.pin)
     return spare.length > 0
   }
