@@ -1,8 +1,7 @@
-import { isUtf8 } from 'node:buffer'
 import { symlinkSync } from 'node:fs'
 import { basename } from 'node:path'
 import { sha256 } from '../content/hash.ts'
-import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
+import { pathFields, type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
 import type { CopyFolder } from './copy-folder.ts'
 
 const ALIASES = 'aliases'
@@ -12,11 +11,11 @@ const ALIASES = 'aliases'
  * also gets a link with a name that is.
  */
 export function textPath(folder: CopyFolder, root: RawPath): { path: string; pathBytes?: string } {
-  const bytes = rawToBytes(folder.absolute(root))
-  if (isUtf8(bytes)) return { path: bytes.toString() }
-  const directory = `${ALIASES}/${sha256(bytes).slice(0, 16)}`
+  const fields = pathFields(folder.absolute(root))
+  if (!fields.pathBytes) return fields
+  const directory = `${ALIASES}/${sha256(rawToBytes(root)).slice(0, 16)}`
   const alias = `${directory}/${basename(root).replace(/[\x80-\xff]/g, '_')}`
   for (const path of [ALIASES, directory]) folder.makeDirectory(path)
   if (!folder.lstat(alias)) folder.change(alias, (at) => symlinkSync(rawToBytes(`../../${root}`), at))
-  return { path: rawToText(folder.absolute(alias)), pathBytes: bytes.toString('base64') }
+  return { ...fields, path: rawToText(folder.absolute(alias)) }
 }

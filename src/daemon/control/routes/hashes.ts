@@ -7,18 +7,18 @@ import type { Router } from '../router.ts'
 const hashesQuery = pieceQuery.extend({ count: pieceQuery.shape.piece })
 
 /** With these, a client that reads the store's files can check each block without waiting for the rest of its piece. */
-export function hashRoutes(router: Router, { readers, store }: Services): void {
+export function hashRoutes(router: Router, { readers }: Services): void {
   router.anyone('GET', '/v1/broadcasts/:ref/hashes', async (exchange) => {
     const { piece: first = 0, count = 1 } = exchange.query(hashesQuery)
     const broadcast = await exchange.broadcast()
-    const { name, digest, pieces } = broadcast
+    const { name, pieces } = broadcast
     if (count > MAX_HASHED_PIECES || first + count > pieces) {
       throw new BcastdError('usage', `ask for at most ${MAX_HASHED_PIECES} of the ${pieces} pieces of ${name}`)
     }
-    const body = await readers.use(broadcast, exchange, ({ layout }) => {
+    const body = await readers.use(broadcast, exchange, (lease) => {
       const hashesOf = (piece: number) => {
-        const [start, end] = layout.blocksOfPiece(piece)
-        return store.copies.get(digest)?.contentVolume?.hashesOf(piece) ?? Buffer.alloc((end - start) * HASH_SIZE)
+        const [start, end] = lease.layout.blocksOfPiece(piece)
+        return lease.hashesOf(piece) ?? Buffer.alloc((end - start) * HASH_SIZE)
       }
       return Buffer.concat(Array.from({ length: count }, (_, index) => hashesOf(first + index)))
     })
