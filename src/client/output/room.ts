@@ -13,8 +13,8 @@ export async function requireRoom(download: Download, directory: RawPath, clones
   const output = { ...whole, bytes: whole.bytes - footprintOf(clones?.planned ?? []).bytes }
   const alone = measureRoom(directory, output)
   if (!fits(alone)) throw noSpace(alone)
-  const sharesDisk = statSync(selection.folder).dev === statSync(rawToBytes(directory)).dev
-  if (!sharesDisk || fits({ ...alone, needed: sum(output, whole) })) return alone
+  if (fits({ ...alone, needed: sum(output, whole) })) return alone
+  if (statSync(selection.folder).dev !== statSync(rawToBytes(directory)).dev) return alone
 
   // The store may evict as much as it takes in. It has done so once the first bytes are here.
   for await (const _ of download.spans()) break
