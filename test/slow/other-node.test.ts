@@ -6,6 +6,8 @@ import type { TestNode } from '../support/node.ts'
 
 /** The path of another major version's `node`. */
 const OTHER_NODE = process.env.BCASTD_OTHER_NODE
+/** Node 20 has no buffer larger than 4 GiB. */
+const NEWER_NODE = process.version.startsWith('v20.') ? OTHER_NODE : process.execPath
 
 async function runOn(runtime: string, { env }: TestNode, statement: string): Promise<string> {
   const program = `import { deepStrictEqual } from 'node:assert'
@@ -29,11 +31,11 @@ test.skipIf(!OTHER_NODE)('values cross between two versions of Node, both ways',
   }
 })
 
-// Node 20 has no buffer this large. `Buffer.copy` cuts its offset to 32 bits on 24.11.1, among others.
-test.skipIf(!OTHER_NODE)('bytes past 4 GiB arrive in their place', async () => {
+// `Buffer.copy` cuts its offset to 32 bits on 24.11.1, among others.
+test.skipIf(!NEWER_NODE)('bytes past 4 GiB arrive in their place', async () => {
   await using cluster = await startCluster(1)
   const marks = await runOn(
-    OTHER_NODE!,
+    NEWER_NODE!,
     cluster.nodes[0],
     `const sent = Buffer.alloc(2 ** 32 + 2 ** 20)
     const places = [0, 2 ** 31, 2 ** 32, sent.length - 1]

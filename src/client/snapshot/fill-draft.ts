@@ -4,6 +4,7 @@ import { Breather } from '../../content/breather.ts'
 import { isOutOfSpace } from '../../content/errors.ts'
 import { verified } from '../../content/expected.ts'
 import { folderPaths } from '../../content/folder.ts'
+import { footprintOf } from '../../content/footprint.ts'
 import { fromHex, pieceIdOf } from '../../content/hash.ts'
 import { Layout } from '../../content/layout.ts'
 import { HASH_SIZE, MIB } from '../../content/limits.ts'
@@ -24,7 +25,7 @@ export async function fillDraft(source: Source, draft: Draft, options: Options):
   const folder = rawFromText(draft.folder)
   let room: Room | undefined
   try {
-    room = measureRoom(folder, source.size)
+    room = measureRoom(folder, footprintOf(source.entries))
     await fill(source, draft, options)
   } catch (error) {
     throw room && isOutOfSpace(error) ? noSpace(room) : pathError(error, 'write to the store at', folder)
