@@ -84,7 +84,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const keepers = new Keepers({ network, calls })
     const reconciler = new Reconciler({ network, calls, ledger, log, onCaughtUp: () => this.#becomeReady() })
     const gossip = new Gossip({ network, calls, ledger, reconciler, log })
-    const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls })
+    const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls, log })
     const inquiries = new Inquiries({ self: network.id, ledger, keepers, calls })
     this.#log = log
     this.#network = network

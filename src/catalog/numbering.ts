@@ -1,4 +1,5 @@
 import { randomInt, randomUUID } from 'node:crypto'
+import type { Logger } from 'pino'
 import { BcastdError } from '../content/errors.ts'
 import { nameOf } from '../content/reference.ts'
 import type { Calls } from './calls.ts'
@@ -30,6 +31,7 @@ interface Dependencies {
   grants: Grants
   keepers: Keepers
   calls: Calls
+  log: Logger
 }
 
 /**
@@ -72,7 +74,11 @@ export class Numbering {
   }
 
   #far(): Taken {
-    const { state, grants } = this.#deps
+    const { state, grants, keepers, log } = this.#deps
+    log.info(
+      { missing: keepers.among(nameOf(grants.next), keepers.missing) },
+      'a keeper is missing: taking a far number',
+    )
     const place = { before: grants.next, rank: Math.max(Date.now(), state.lastRank + 1) }
     return { number: randomInt(...FAR_NUMBERS), place }
   }
