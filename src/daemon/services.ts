@@ -5,6 +5,7 @@ import { Following } from './fleet/following.ts'
 import { Pushes } from './fleet/pushes.ts'
 import { Rollouts } from './fleet/rollouts.ts'
 import { Lifetimes } from './lifecycle/lifetimes.ts'
+import { Needs } from './lifecycle/needs.ts'
 import { Sweeper } from './lifecycle/sweeper.ts'
 import { Unpersisting } from './lifecycle/unpersisting.ts'
 import type { Parts } from './parts.ts'
@@ -18,10 +19,10 @@ export type Services = ReturnType<typeof createServices>
 export function createServices(parts: Parts, keyDetector: KeyDetector) {
   const readers = new Readers(parts)
   const sweeper = new Sweeper(parts)
-  const lifetimes = new Lifetimes(parts)
   const unpersisting = new Unpersisting(parts)
   const errands = new Errands({ ...parts, readers })
   const following = new Following({ ...parts, readers })
+  const lifetimes = new Lifetimes({ ...parts, needs: new Needs({ ...parts, following }) })
   const rollouts = new Rollouts({ ...parts, readers, following })
   const pushes = new Pushes({ ...parts, readers, following, errands })
   const replicas = new Replicas({ ...parts, errands, lifetimes })

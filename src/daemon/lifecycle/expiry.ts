@@ -2,7 +2,7 @@ import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
-import { Needs } from './needs.ts'
+import type { Needs } from './needs.ts'
 
 /** How long bytes are kept for a member that is away, and may have tagged them or be serving them. */
 const PATIENCE_MS = 24 * 60 * 60_000
@@ -19,9 +19,9 @@ export class Expiry {
   /** When each expiry was first kept waiting. In a fleet whose nodes come and go, someone has always just left. */
   readonly #waitingSince = new WeakMap<object, number>()
 
-  constructor(parts: Parts) {
+  constructor(parts: Parts & { needs: Needs }) {
     this.#parts = parts
-    this.#needs = new Needs(parts)
+    this.#needs = parts.needs
   }
 
   /** Takes each `name@digest` as far as it can go now. `forget` is called for those that do not exist. */

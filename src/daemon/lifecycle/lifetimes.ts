@@ -2,6 +2,7 @@ import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 import { Table } from '../table.ts'
 import { Expiry } from './expiry.ts'
+import type { Needs } from './needs.ts'
 
 /** How often the clock is saved, which is the most that a crash adds to a lifetime. */
 const TICK_MS = 10_000
@@ -28,7 +29,7 @@ export class Lifetimes {
   #recheckAt = 0
   #recheckMs = FIRST_RECHECK_MS
 
-  constructor(parts: Parts) {
+  constructor(parts: Parts & { needs: Needs }) {
     this.#parts = parts
     this.#expiry = new Expiry(parts)
     this.#savedClock = new Table(parts.db, 'clock')

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import { wireText } from '../calls.ts'
+import type { Following } from '../fleet/following.ts'
 import type { Parts } from '../parts.ts'
 
 const NEEDS = {
@@ -13,6 +14,8 @@ const NEEDS = {
 /** Longer than a survey goes on calling a lost member silent, so that its real absence is known. */
 const LATELY_MS = 10 * 60_000
 
+type Deps = Parts & { following: Following }
+
 export interface Canvass {
   /** Those that some node needs, as `name@digest`. */
   needed: Set<string>
@@ -20,11 +23,11 @@ export interface Canvass {
   unheardForMs: number
 }
 
-/** Which broadcasts a timer must leave: what a tag points at, and a follower's current and previous version. */
+/** Which broadcasts a timer must leave: what a tag points at, and what a follower fetches, serves or served last. */
 export class Needs {
-  readonly #parts: Parts
+  readonly #parts: Deps
 
-  constructor(parts: Parts) {
+  constructor(parts: Deps) {
     this.#parts = parts
     const { calls, catalog } = parts
     calls.answer(NEEDS, (question) => this.#answer(question))
@@ -34,8 +37,8 @@ export class Needs {
 
   /** Whether this node needs it. */
   has(broadcast: Broadcast): boolean {
-    const { catalog, store } = this.#parts
-    if (catalog.tagsOf(broadcast).length > 0) return true
+    const { catalog, store, following } = this.#parts
+    if (catalog.tagsOf(broadcast).length > 0 || following.isFetching(broadcast)) return true
     const pins = store.holding(broadcast.digest)?.pins ?? []
     // A pin is on the bytes, which may have other names too.
     return pins.some((pin) => pin.startsWith('follow:') && catalog.servedAs(pin.slice('follow:'.length), broadcast))

@@ -46,8 +46,9 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
   async admit(session: Session, greeting: Greeting): Promise<boolean> {
     const { id } = greeting.peer
     for (let rival = this.get(id); rival && rival.instance !== greeting.instance; rival = this.get(id)) {
-      if (await this.#survives(rival)) {
-        this.#reportCopy(rival, session)
+      if (await this.#survives(rival.session)) {
+        // The network may have held up the hello of a run that has ended since.
+        if (await this.#survives(session)) this.#reportCopy(rival, session)
         await session.leave('duplicate')
         return false
       }
@@ -77,7 +78,7 @@ export class Roster extends EventEmitter<{ joined: [Presence]; left: [Presence, 
   }
 
   /** Tells a copy of a running node from a node that restarted without closing its connection. */
-  async #survives({ session }: Presence): Promise<boolean> {
+  async #survives(session: Session): Promise<boolean> {
     try {
       await session.ask('ping', EMPTY, PROOF_OF_LIFE_MS)
       return true
