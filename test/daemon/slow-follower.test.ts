@@ -34,6 +34,13 @@ test('a follower that is slower than the publisher finishes one version, and the
   await fleet.loads(first, newest)
 })
 
+test('a ttl that ends as the tag moves on does not take the version that a follower is finishing', async () => {
+  await using fleet = await startFollower({ BCASTD_LIMIT_DOWNLOAD: '1MB/s' })
+  const first = await fleet.origin.publish(sample(4 * MIB, 'brief'), { tag: 'model', ttl: 1 })
+  await fleet.begins(first.name)
+  await fleet.loads(first.name, await fleet.release(4 * MIB))
+})
+
 test('a rollback does not wait for the fetch that is under way, even if its version has to be fetched too', async () => {
   await using fleet = await startFollower({ BCASTD_LIMIT_DOWNLOAD: '1MB/s' })
   const overtaken = await fleet.release(3 * MIB)
