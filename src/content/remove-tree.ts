@@ -1,6 +1,5 @@
 import { chmod, opendir, rmdir, unlink } from 'node:fs/promises'
 import { errnoOf } from './errors.ts'
-import { rawFromBytes, rawToBytes } from './raw-path.ts'
 
 const AT_ONCE = 64
 
@@ -26,7 +25,7 @@ async function empty(directory: Buffer): Promise<void> {
   const note = (error: unknown) => void failures.push(error)
   const unlinking: Promise<void>[] = []
   for await (const found of await opendir(directory, { encoding: 'latin1', bufferSize: AT_ONCE })) {
-    const path = rawToBytes(`${rawFromBytes(directory)}/${found.name}`)
+    const path = Buffer.concat([directory, Buffer.from(`/${found.name}`, 'latin1')])
     if (found.isDirectory()) await removeTree(path).catch(note)
     else unlinking.push(unlink(path).catch(ignoreMissing).catch(note))
     if (unlinking.length === AT_ONCE) await Promise.all(unlinking.splice(0))
