@@ -37,6 +37,9 @@ export interface PeerSummary {
   host: string
   addresses: string[]
   version: string
+  pieceProtocol: number
+  /** Why no content can be exchanged with it, if it speaks another piece protocol. */
+  incompatible?: string
   carrier: 'lane' | 'stream'
   zone?: string
   labels: Record<string, string>
@@ -160,6 +163,7 @@ export interface NodeProgress {
   error: string | null
   host?: string
   zone?: string
+  pieceProtocol?: number
 }
 
 export interface PushRequest {

@@ -24,7 +24,7 @@ export function createServices(parts: Parts, keyDetector: KeyDetector) {
   const following = new Following({ ...parts, readers })
   const lifetimes = new Lifetimes({ ...parts, needs: new Needs({ ...parts, following }) })
   const rollouts = new Rollouts({ ...parts, readers, following })
-  const pushes = new Pushes({ ...parts, readers, following, errands })
+  const pushes = new Pushes({ ...parts, readers, following, errands, rollouts })
   const replicas = new Replicas({ ...parts, errands, lifetimes })
   const publishing = new Publishing({ ...parts, sweeper, lifetimes, replicas })
   return { ...parts, keyDetector, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }

@@ -6,6 +6,7 @@ import type { Entry, Manifest } from '../content/manifest.ts'
 import { rawToText } from '../content/raw-path.ts'
 import { refOf } from '../content/reference.ts'
 import { VERSION } from '../content/version.ts'
+import { incompatibility } from '../mesh/compatibility.ts'
 import type { Parts } from './parts.ts'
 
 /** Why the node is not ready, or nothing if it is. */
@@ -34,8 +35,10 @@ export function statusOf(parts: Parts): Status {
 }
 
 export function peersOf({ mesh, transfers }: Parts): PeerSummary[] {
-  return mesh.peers().map(({ id, host, addresses, version, zone, labels }) => {
-    return { peerId: id, host, addresses, version, zone, labels, ...transfers.traffic(id) }
+  return mesh.peers().map((peer) => {
+    const { id, host, addresses, version, pieceProtocol, zone, labels } = peer
+    const versions = { version, pieceProtocol, incompatible: incompatibility(peer) }
+    return { peerId: id, host, addresses, ...versions, zone, labels, ...transfers.traffic(id) }
   })
 }
 

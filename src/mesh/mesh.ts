@@ -9,6 +9,7 @@ import type { LevelDatastore } from 'datastore-level'
 import type { Logger } from 'pino'
 import { VERSION } from '../content/version.ts'
 import { until } from '../content/waiting.ts'
+import { incompatibility, PIECE_PROTOCOL_VERSION } from './compatibility.ts'
 import { contactOf, isPeerId } from './contacts.ts'
 import { Dialer } from './control/dialer.ts'
 import { Roster, type Presence } from './control/roster.ts'
@@ -52,6 +53,9 @@ export interface MeshOptions {
   recordLifetimeMs: number
 }
 
+/** What the hello says of the way in which this node moves content. */
+export type DataPath = Pick<Profile, 'lanePort' | 'pieceProtocol'>
+
 interface Parts {
   privateKey: Ed25519PrivateKey
   instance: string
@@ -78,7 +82,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
   readonly #joiner: Joiner
   readonly #closest: Closest
   readonly #surveys: Surveys
-  #lanePort: number | undefined
+  #dataPath: DataPath = { pieceProtocol: PIECE_PROTOCOL_VERSION }
   #stopped: Promise<void> | undefined
 
   static async create(deps: MeshDependencies, options: MeshOptions): Promise<Mesh> {
@@ -106,7 +110,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const self = { ...options, id: this.id }
     const { id, zone, labels, temporary } = self
     const fixed = { id, zone, labels, temporary, version: VERSION, host: hostname() }
-    const profile = (): Profile => ({ ...fixed, addresses: this.addresses, lanePort: this.#lanePort })
+    const profile = (): Profile => ({ ...fixed, ...this.#dataPath, addresses: this.addresses })
     const introduce = () => ({
       profile: profile(),
       instance,
@@ -127,14 +131,18 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     this.#surveys = new Surveys({ roster, sessions, neighbours, profile })
     this.providers = new Providers({ log, roster, neighbours, kademlia, router, profile }, self)
 
-    roster.on('joined', ({ peer }) => this.emit('peer', peer))
+    roster.on('joined', ({ peer }) => {
+      const obstacle = incompatibility(peer)
+      if (obstacle) log.warn({ peer: peer.id }, `cannot exchange content with the node on ${peer.host}: ${obstacle}`)
+      this.emit('peer', peer)
+    })
     roster.on('left', ({ peer }) => this.emit('gone', peer.id))
   }
 
   /** Listens and begins to join. If it fails, the mesh is stopped. */
-  async start({ lanePort }: { lanePort?: number } = {}): Promise<void> {
+  async start(dataPath: Partial<DataPath> = {}): Promise<void> {
     const { node, addresses } = this.#parts
-    this.#lanePort = lanePort
+    Object.assign(this.#dataPath, dataPath)
     try {
       this.#attendance.start()
       await this.#sessions.start()

@@ -7,6 +7,7 @@ export interface Contact {
 /** What a node says of itself when it connects. */
 export interface Profile extends Contact {
   version: string
+  pieceProtocol: number
   zone?: string
   labels: Record<string, string>
   host: string

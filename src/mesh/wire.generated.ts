@@ -557,6 +557,7 @@ export interface Hello {
   labels: Label[]
   temporary: boolean
   neighbours: WireContact[]
+  pieceProtocol: number
 }
 
 export namespace Hello {
@@ -625,6 +626,11 @@ export namespace Hello {
           }
         }
 
+        if ((obj.pieceProtocol != null && obj.pieceProtocol !== 0)) {
+          w.uint32(88)
+          w.uint32(obj.pieceProtocol)
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
@@ -639,7 +645,8 @@ export namespace Hello {
           zone: '',
           labels: [],
           temporary: false,
-          neighbours: []
+          neighbours: [],
+          pieceProtocol: 0
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -702,6 +709,10 @@ export namespace Hello {
               obj.neighbours.push(WireContact.codec().decode(reader, reader.uint32(), {
                 limits: opts.limits?.neighbours$
               }))
+              break
+            }
+            case 11: {
+              obj.pieceProtocol = reader.uint32()
               break
             }
             default: {
@@ -825,6 +836,13 @@ export namespace Hello {
 
               break
             }
+            case 11: {
+              yield {
+                field: `${prefix}.pieceProtocol`,
+                value: reader.uint32()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -902,6 +920,11 @@ export namespace Hello {
     value: string
   }
 
+  export interface HelloPieceProtocolFieldEvent {
+    field: '$.pieceProtocol'
+    value: number
+  }
+
   export function encode (obj: Partial<Hello>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Hello.codec())
   }
@@ -910,7 +933,7 @@ export namespace Hello {
     return decodeMessage(buf, Hello.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Hello>): Generator<HelloInstanceFieldEvent | HelloVersionFieldEvent | HelloAddressesFieldEvent | HelloListenPortFieldEvent | HelloLanePortFieldEvent | HelloHostFieldEvent | HelloZoneFieldEvent | HelloLabelsKeyFieldEvent | HelloLabelsValueFieldEvent | HelloTemporaryFieldEvent | HelloNeighboursIdFieldEvent | HelloNeighboursAddressesFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Hello>): Generator<HelloInstanceFieldEvent | HelloVersionFieldEvent | HelloAddressesFieldEvent | HelloListenPortFieldEvent | HelloLanePortFieldEvent | HelloHostFieldEvent | HelloZoneFieldEvent | HelloLabelsKeyFieldEvent | HelloLabelsValueFieldEvent | HelloTemporaryFieldEvent | HelloNeighboursIdFieldEvent | HelloNeighboursAddressesFieldEvent | HelloPieceProtocolFieldEvent> {
     return streamMessage(buf, Hello.codec(), opts)
   }
 }

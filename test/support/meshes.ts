@@ -4,11 +4,13 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { pino } from 'pino'
 import { expect, vi } from 'vitest'
+import { PIECE_PROTOCOL_VERSION } from '../../src/mesh/compatibility.ts'
 import { Mesh, type MeshDependencies, type MeshOptions } from '../../src/mesh/mesh.ts'
 
 export type TestMesh = Mesh & { /** The messages that it has logged. */ logged: string[] }
 
 export interface AddOptions extends Partial<MeshOptions>, Pick<MeshDependencies, 'resolve'> {
+  pieceProtocol?: number
   /** Runs between `create` and `start`, which is when handlers are registered. */
   prepare?(mesh: TestMesh): unknown
 }
@@ -29,7 +31,7 @@ export class Meshes {
 
   /** Starts a node, by default through the first running one, and waits for its first round of dialling. */
   async add(given: AddOptions = {}): Promise<TestMesh> {
-    const { prepare, resolve, ...options } = { ...this.#shared, ...given }
+    const { prepare, resolve, pieceProtocol = PIECE_PROTOCOL_VERSION, ...options } = { ...this.#shared, ...given }
     const home = options.home ?? join(this.dir, `node-${this.#homes++}`)
     const logged: string[] = []
     const log = pino({}, { write: (line) => void logged.push(JSON.parse(line).msg) })
@@ -45,7 +47,7 @@ export class Meshes {
     const mesh = Object.assign(await Mesh.create({ log, resolve }, { ...defaults, ...options, home }), { logged })
     this.nodes.push(mesh)
     await prepare?.(mesh)
-    await mesh.start({})
+    await mesh.start({ pieceProtocol })
     await mesh.rejoined
     return mesh
   }

@@ -13,6 +13,7 @@ const COLUMNS: Column<PeerSummary>[] = [
   { title: 'RECEIVED', cell: ({ receivedBytes }) => showSize(receivedBytes), align: 'right', spare: 1 },
   { title: 'ZONE', cell: ({ zone }) => zone, spare: 2 },
   { title: 'LABELS', cell: ({ labels }) => pairs(labels), spare: 3 },
+  { title: 'INCOMPATIBLE', cell: ({ incompatible }) => incompatible, claims: 24 },
 ]
 
 export function addPeers(context: Context): void {

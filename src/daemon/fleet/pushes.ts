@@ -4,9 +4,12 @@ import type { NodeProgress, PushRequest } from '../../api/types.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
+import { PIECE_PROTOCOL_VERSION } from '../../mesh/compatibility.ts'
 import { wireText } from '../calls.ts'
 import type { Errands } from './errands.ts'
+import type { Rollouts } from './rollouts.ts'
 import { ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'
+import { markStranded, type Standings } from './stranded.ts'
 import { nameNodes, Watch } from './watch.ts'
 
 const wireLabels = z.record(z.string(), z.string())
@@ -31,7 +34,10 @@ const isTarget = ({ temporary, zone, labels }: Labelled, to: Record<string, stri
 
 const isReady = ({ state }: NodeProgress): boolean => state === 'ready'
 
-type Deps = StandingDeps & { errands: Errands }
+const isMixed = ({ answers }: Standings): boolean =>
+  [...answers.values()].some((node) => node && node.pieceProtocol !== PIECE_PROTOCOL_VERSION)
+
+type Deps = StandingDeps & { errands: Errands; rollouts: Rollouts }
 
 /** Has many nodes fetch a broadcast now. One survey starts them all, and repeats of it follow their progress. */
 export class Pushes {
@@ -48,13 +54,16 @@ export class Pushes {
     { to = {}, minReady = 1, signal }: PushRequest & { signal: AbortSignal },
     report: (event: 'progress' | 'done', nodes: NodeProgress[]) => void,
   ): Promise<void> {
-    const { calls, catalog, settings } = this.#deps
+    const { calls, catalog, rollouts, settings } = this.#deps
     const order = { id: randomUUID(), name: broadcast.name, to }
     const watch = new Watch(settings.stallTimeoutMs)
     const isEnough = (nodes: NodeProgress[]) => nodes.filter(isReady).length / nodes.length >= minReady
     for (;;) {
       await catalog.resolve(refOf(broadcast), { signal })
-      const { answers, silent } = await calls.survey(PUSH, { ...order, ...subjectOf(catalog, broadcast) }, signal)
+      const heard = await calls.survey(PUSH, { ...order, ...subjectOf(catalog, broadcast) }, signal)
+      const { answers, silent } = isMixed(heard)
+        ? markStranded(heard, await rollouts.standings(broadcast, { signal }))
+        : heard
       const connected = this.#connectedTargets(to)
       watch.record({ answers, silent: silent.filter((peerId) => connected.includes(peerId)) })
       if (silent.length > 0 && isEnough(watch.nodes)) {

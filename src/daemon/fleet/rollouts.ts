@@ -5,12 +5,18 @@ import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { cellsOf } from './piece-cells.ts'
 import { type OwnStanding, ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'
+import { markStranded, type Standings } from './stranded.ts'
 import { nameNodes, Watch } from './watch.ts'
 
 const ROLLOUT = {
   name: 'rollout/1',
   question: wireSubject.extend({ /** Asks for `cells`. */ pieces: z.int().nonnegative().optional() }),
   answer: wireStanding.nullable(),
+}
+
+interface SurveyOptions {
+  withCells?: boolean
+  signal: AbortSignal
 }
 
 /** Tells how far a broadcast has come on every node. */
@@ -27,15 +33,18 @@ export class Rollouts {
     })
   }
 
-  /** One look at every node. */
-  async survey(
-    broadcast: Broadcast,
-    { withCells, signal }: { withCells?: boolean; signal: AbortSignal },
-  ): Promise<(NodeProgress & Pick<OwnStanding, 'cells'>)[]> {
-    const watch = new Watch(0)
+  /** What every node says of itself, with the stranded ones marked. */
+  async standings(broadcast: Broadcast, { withCells, signal }: SurveyOptions): Promise<Standings> {
     const { calls, catalog } = this.#deps
     const question = { ...subjectOf(catalog, broadcast), pieces: withCells ? broadcast.pieces : undefined }
-    watch.record(await calls.survey(ROLLOUT, question, signal))
+    const everyone = await calls.survey(ROLLOUT, question, signal)
+    return markStranded(everyone, everyone)
+  }
+
+  /** One look at every node. */
+  async survey(broadcast: Broadcast, options: SurveyOptions): Promise<(NodeProgress & Pick<OwnStanding, 'cells'>)[]> {
+    const watch = new Watch(0)
+    watch.record(await this.standings(broadcast, options))
     return watch.nodes
   }
 
@@ -45,13 +54,13 @@ export class Rollouts {
     signal: AbortSignal,
     report: (event: 'progress' | 'done', nodes: NodeProgress[]) => void,
   ): Promise<void> {
-    const { calls, catalog, settings } = this.#deps
+    const { catalog, settings } = this.#deps
     const watch = new Watch(settings.stallTimeoutMs)
     const trying = new Set<string>()
     // The first survey may overtake the move of a tag that sets followers going, so it never has the last word.
     for (let first = true; ; first = false) {
       await catalog.resolve(refOf(broadcast), { signal })
-      watch.record(await calls.survey(ROLLOUT, subjectOf(catalog, broadcast), signal))
+      watch.record(await this.standings(broadcast, { signal }))
       const { nodes } = watch
       for (const { peerId, state } of nodes) {
         if (state === 'fetching' || state === 'failed') trying.add(peerId)

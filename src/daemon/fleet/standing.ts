@@ -1,6 +1,7 @@
 import { hostname } from 'node:os'
 import * as z from 'zod'
 import type { Broadcast, Catalog } from '../../catalog/catalog.ts'
+import { PIECE_PROTOCOL_VERSION, UNSTATED_PIECE_PROTOCOL } from '../../mesh/compatibility.ts'
 import { wireDigest, wireText } from '../calls.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
@@ -24,6 +25,7 @@ export const wireStanding = z.object({
   error: wireText.nullable(),
   host: wireText.optional(),
   zone: wireText.optional(),
+  pieceProtocol: z.int().positive().default(UNSTATED_PIECE_PROTOCOL),
   cells: z.string().max(MAX_CELLS).optional(),
 })
 export type OwnStanding = z.infer<typeof wireStanding>
@@ -47,7 +49,8 @@ export async function ownStanding(
   const progress = transfers.progress(digest)
   const heldBytes = store.holding(digest)?.heldBytes ?? 0
   const bytesPerSecond = Math.round(progress?.bytesPerSecond ?? 0)
-  const facts = { heldBytes, bytesPerSecond, error: null, host: hostname(), zone: settings.zone }
+  const self = { host: hostname(), zone: settings.zone, pieceProtocol: PIECE_PROTOCOL_VERSION }
+  const facts = { heldBytes, bytesPerSecond, error: null, ...self }
 
   const isChecked = !errand || errand.outcome !== undefined
   if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }

@@ -5,6 +5,7 @@ import type { Facts } from '../../content/facts.ts'
 import { checkTag, refOf } from '../../content/reference.ts'
 import { Scope } from '../../content/scope.ts'
 import { showSize } from '../../content/sizes.ts'
+import { incompatibility } from '../../mesh/compatibility.ts'
 import type { Lifetimes } from '../lifecycle/lifetimes.ts'
 import type { Sweeper } from '../lifecycle/sweeper.ts'
 import type { Parts } from '../parts.ts'
@@ -41,11 +42,16 @@ export class Publishing {
     const wanted = settings.replicas ?? (temporary ? TEMPORARY_REPLICAS : 0)
     if (wanted === 0) return { ...settings, replicas: 0 }
 
-    const { length: others } = await replicas.candidates(wanted, signal)
+    const { usable, incompatible } = await replicas.candidates(wanted, signal)
+    const others = usable.length
     const count = settings.replicas ?? Math.max(1, Math.min(wanted, others))
     if (count <= others) return { ...settings, replicas: count }
     const problem = `too few other nodes are up for the replicas: ${count} needed, ${others} found`
-    throw new BcastdError('unreachable', `${problem}; start more nodes, or ask for fewer replicas`)
+    const [example] = incompatible
+    const advice = example
+      ? `${incompatible.length} more cannot be used, such as ${example.id} on ${example.host}: ${incompatibility(example)}`
+      : 'start more nodes, or ask for fewer replicas'
+    throw new BcastdError('unreachable', `${problem}; ${advice}`)
   }
 
   async publish(settings: PublishSettings, store: () => Promise<Facts>, signal: AbortSignal): Promise<Broadcast> {

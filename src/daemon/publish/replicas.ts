@@ -4,6 +4,7 @@ import type { Broadcast } from '../../catalog/catalog.ts'
 import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { waitAtMost, withDeadline } from '../../content/waiting.ts'
+import { incompatibility } from '../../mesh/compatibility.ts'
 import type { Peer } from '../../mesh/mesh.ts'
 import { wireText } from '../calls.ts'
 import type { Errands } from '../fleet/errands.ts'
@@ -47,7 +48,7 @@ export class Replicas {
   }
 
   /** Connected nodes that could be replicas. Those near a random key come first, which spreads the load. */
-  async candidates(wanted: number, signal: AbortSignal): Promise<Peer[]> {
+  async candidates(wanted: number, signal: AbortSignal): Promise<{ usable: Peer[]; incompatible: Peer[] }> {
     const { mesh } = this.#deps
     const near = await mesh.closest(randomBytes(32), wanted + SPARE_CANDIDATES, signal)
     const connect = (id: string) =>
@@ -55,7 +56,8 @@ export class Replicas {
     await Promise.allSettled(near.filter((id) => id !== mesh.id && !mesh.peer(id)).map(connect))
     signal.throwIfAborted()
     const ids = new Set([...near, ...mesh.peers().map(({ id }) => id)])
-    return [...ids].flatMap((id) => mesh.peer(id) ?? []).filter(({ temporary }) => !temporary)
+    const members = [...ids].flatMap((id) => mesh.peer(id) ?? []).filter(({ temporary }) => !temporary)
+    return { usable: members.filter((peer) => !incompatibility(peer)), incompatible: members.filter(incompatibility) }
   }
 
   /** Returns the nodes that have it, once there are `count` of them. */
@@ -64,7 +66,7 @@ export class Replicas {
     { count, ttlMs, signal }: { count: number; ttlMs?: number; signal: AbortSignal },
   ): Promise<string[]> {
     const { settings, temporary } = this.#deps
-    const untried = new Set(await this.candidates(count, signal))
+    const untried = new Set((await this.candidates(count, signal)).usable)
     const chosen = new Set<Peer>()
     const failures: string[] = []
     const next = () => nextReplica([...untried], temporary ? [...chosen] : [settings, ...chosen])

@@ -1,5 +1,6 @@
 import { BcastdError } from '../../content/errors.ts'
 import { KIB } from '../../content/limits.ts'
+import { UNSTATED_PIECE_PROTOCOL } from '../compatibility.ts'
 import { checkContacts, contactOf, tcpAddress } from '../contacts.ts'
 import type { Contact, Peer, Profile } from '../types.ts'
 import { Hello } from '../wire.generated.ts'
@@ -39,6 +40,7 @@ export function decodeHello(bytes: Uint8Array, { peerId, remoteHost, connection 
   const peer = {
     ...contactOf(peerId, hello.addresses),
     version,
+    pieceProtocol: hello.pieceProtocol || UNSTATED_PIECE_PROTOCOL,
     zone: hello.zone || undefined,
     labels: Object.fromEntries(hello.labels.map(({ key, value }) => [key, value])),
     host,
