@@ -2,7 +2,7 @@ import { randomBytes, randomInt } from 'node:crypto'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
-import { onTestFailed, TestRunner } from 'vitest'
+import { expect, onTestFailed, TestRunner } from 'vitest'
 import type { Environment } from '../../src/settings/paths.ts'
 import { isolatedEnvironment } from './command.ts'
 import { TestNode } from './node.ts'
@@ -106,4 +106,9 @@ export async function startCluster(size: number | NodeOptions[], { env }: { env?
     throw error
   }
   return cluster
+}
+
+/** Waits until each of up to 21 nodes is connected to all the others. */
+export async function untilConnected(nodes: TestNode[]): Promise<void> {
+  for (const node of nodes) await expect.poll(async () => (await node.status()).peers).toBe(nodes.length - 1)
 }
