@@ -2,10 +2,12 @@ import type { Logger } from 'pino'
 import { Catalog } from '../catalog/catalog.ts'
 import type { Database } from '../content/database.ts'
 import { Mesh } from '../mesh/mesh.ts'
+import { controlSocket } from '../settings/paths.ts'
 import type { Settings } from '../settings/settings.ts'
 import { Store } from '../store/store.ts'
 import { Calls } from './calls.ts'
 import { OtherCopies } from './lifecycle/other-copies.ts'
+import { isListening } from './listen.ts'
 import type { Shutdown } from './shutdown.ts'
 import { Transfers } from './transfer/transfers.ts'
 
@@ -52,7 +54,13 @@ export async function openParts(
         await catalog.restore(signed)
       },
     },
-    { ...settings.store, owner: mesh.id, home, groupId: settings.socket.groupId },
+    {
+      ...settings.store,
+      owner: mesh.id,
+      home,
+      isRunningIn: (other) => isListening(controlSocket(other)),
+      groupId: settings.socket.groupId,
+    },
   )
   shutdown.defer('store', () => store.close())
   if (!temporary) otherCopies.answerFrom(store)

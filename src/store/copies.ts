@@ -7,13 +7,14 @@ import { Copy, type CopyDeps } from './copy.ts'
 import type { CopyRecord, Place } from './index.generated.ts'
 import type { Shelves } from './shelves.ts'
 import type { StoreIndex } from './store-index.ts'
-import { measure } from './usage.ts'
 import type { Volume } from './volume.ts'
 
 export interface CopiesDeps extends CheckpointsDeps {
   shelves: Shelves
   onPiece: (id: string, isManifest: boolean) => void
 }
+
+const RECOUNT_MS = 100
 
 export const emptyRecord = (known: Partial<CopyRecord>): CopyRecord => ({
   manifestSize: 0,
@@ -22,6 +23,7 @@ export const emptyRecord = (known: Partial<CopyRecord>): CopyRecord => ({
   heldBytes: 0,
   pins: [],
   lastUse: 0,
+  wasComplete: false,
   ...known,
 })
 
@@ -34,6 +36,7 @@ export class Copies {
   readonly #checkpoints: Checkpoints
   readonly #copyDeps: CopyDeps
   readonly #removals = new Set<Promise<void>>()
+  readonly #recounting = new Set<Copy>()
   #uses = 0
 
   constructor(deps: CopiesDeps, { cacheSize }: { cacheSize: number }) {
@@ -168,9 +171,12 @@ export class Copies {
   #noteStray(copy: Copy, path: RawPath, movedTo: RawPath): void {
     const [from, to] = [path, movedTo].map((inFolder) => rawToText(copy.folder.absolute(inFolder)))
     this.#log.warn({ digest: copy.digest }, `${from} is no part of the broadcast, and was moved to ${to}`)
-    measure(copy.folder, movedTo).then(
-      (footprint) => copy.addExtra(footprint),
-      (error: unknown) => this.#log.warn(`cannot measure ${to}: ${messageOf(error)}`),
-    )
+    if (this.#recounting.has(copy)) return
+    // Once for all the strays that are found together.
+    this.#recounting.add(copy)
+    setTimeout(() => {
+      this.#recounting.delete(copy)
+      copy.countExtras().catch((error: unknown) => this.#log.warn(`cannot measure ${to}: ${messageOf(error)}`))
+    }, RECOUNT_MS).unref()
   }
 }

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import fs from 'node:fs'
 import { basename } from 'node:path'
-import { errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf } from '../content/errors.ts'
 import { MAX_NAME_BYTES } from '../content/limits.ts'
-import { fsPath, parentOf, type RawPath, rawFromText, rawToBytes } from '../content/raw-path.ts'
+import { fsPath, parentOf, type RawPath, rawFromText, rawToBytes, rawToText } from '../content/raw-path.ts'
 
 const { O_DIRECTORY, O_NOFOLLOW } = fs.constants
 /** Opens a file only to point at it, which needs no permission on the file. Node has no name for it. */
@@ -15,18 +15,25 @@ export const VIEWS = 'views'
 /** An entry's path in the folder, given that of its tree's root. */
 export const under = (root: RawPath, path: RawPath): RawPath => (path === '' ? root : `${root}/${path}`)
 
+/** Whether this user owns it or is root. What is not there is nobody else's. */
+export const mayChange = (stats?: fs.Stats): boolean => !stats || [0, stats.uid].includes(process.geteuid!())
+
 /** Node has no `openat`, but Linux resolves this from the open directory itself. */
 const through = (fd: number, name: RawPath): Buffer => rawToBytes(`/proc/self/fd/${fd}/${name}`)
 
+const mountOf = (fd: number): string | undefined =>
+  /^mnt_id:.*/m.exec(fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8'))?.[0]
+
 /**
  * One copy's folder. Other programs can put links in it, so every change to what it holds goes through here, and none
- * follows a link at any step of its path. Paths are relative to the folder.
+ * follows a link or enters a mount at any step of its path. Paths are relative to the folder.
  */
 export class CopyFolder {
   readonly path: string
   readonly #raw: RawPath
   /** The directory that was used last. It stays open for this turn of the event loop, since files come in runs. */
   #parent?: { path: RawPath; fd: number }
+  #mount?: string
 
   constructor(path: string) {
     this.path = path
@@ -75,10 +82,18 @@ export class CopyFolder {
   chmod(path: RawPath, mode: number): void {
     const fd = fs.openSync(through(this.#openParent(path), basename(path)), O_PATH | O_NOFOLLOW)
     try {
+      this.refuseMount(fd, path)
       fs.chmodSync(`/proc/self/fd/${fd}`, mode)
     } finally {
       fs.closeSync(fd)
     }
+  }
+
+  /** What is mounted in the folder is somebody else's, even if it is on the same disk. */
+  refuseMount(fd: number, path: RawPath): void {
+    if (mountOf(fd) === this.#mount) return
+    const where = JSON.stringify(rawToText(this.absolute(path)))
+    throw new BcastdError('path', `something is mounted at or above ${where} in the store: unmount it, and try again`)
   }
 
   /** Makes the folder itself, which a user may have deleted or replaced. */
@@ -119,6 +134,7 @@ export class CopyFolder {
   #open(directory: RawPath): { fd: number } & Disposable {
     const flags = O_PATH | O_DIRECTORY | O_NOFOLLOW
     let fd = fs.openSync(this.path, flags)
+    this.#mount = mountOf(fd)
     for (const name of directory === '' ? [] : directory.split('/')) {
       const outer = fd
       try {
@@ -126,6 +142,12 @@ export class CopyFolder {
       } finally {
         fs.closeSync(outer)
       }
+    }
+    try {
+      this.refuseMount(fd, directory)
+    } catch (error) {
+      fs.closeSync(fd)
+      throw error
     }
     return { fd, [Symbol.dispose]: () => fs.closeSync(fd) }
   }

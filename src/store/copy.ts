@@ -54,6 +54,8 @@ export class Copy {
   readonly pins: Set<Pin>
   size?: number
   lastUse: number
+  /** All of it has been here, so what it lacks is damage. */
+  wasComplete: boolean
   /** Local readers and fetches, which keep it from eviction. */
   leases = 0
   removed = false
@@ -79,6 +81,7 @@ export class Copy {
     this.pins = new Set(record.pins as Pin[])
     this.size = record.size
     this.lastUse = record.lastUse
+    this.wasComplete = record.wasComplete || this.complete
     this.#overhead = record.overhead
     this.#extras = record.extras ?? NOTHING
   }
@@ -92,6 +95,7 @@ export class Copy {
       size: this.size,
       pins: [...this.pins],
       lastUse: this.lastUse,
+      wasComplete: this.wasComplete,
       overhead: this.#overhead,
       extras: this.#extras,
     }
@@ -174,6 +178,7 @@ export class Copy {
 
   /** Brings its footprint up to date with what it holds. */
   count(): void {
+    this.wasComplete ||= this.complete
     if (!this.#content) return
     const { volume, skeleton } = this.#content
     const manifest = { bytes: onDisk(this.#manifestSize), inodes: 1 }

@@ -5,7 +5,7 @@ import { errnoOf } from '../content/errors.ts'
 import { storedMode } from '../content/folder.ts'
 import type { Entry } from '../content/manifest.ts'
 import { parentOf, type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { type CopyFolder, under } from './copy-folder.ts'
+import { type CopyFolder, mayChange, under } from './copy-folder.ts'
 import type { Stamps } from './stamps.ts'
 
 const READ_ONLY = storedMode(true)
@@ -42,13 +42,14 @@ export class Directories {
     const breather = new Breather()
     const top = parentOf(root)
     folder.make()
-    if (folder.lstat(top)?.isDirectory() === false) this.#setAside(top)
+    if (folder.lstat(top)?.isDirectory() === false) this.setAside(top)
     folder.makeDirectory(top)
     await this.#clear(top, (path) => (path === root ? entries[0] : undefined))
     const entryOf = (path: RawPath) => entryAt(entries, path.slice(root.length + 1))
     for (const entry of entries) {
       if (entry.type !== 'directory') continue
       const path = under(root, entry.path)
+      if (!mayChange(folder.lstat(path))) await this.#leaveBehind(parentOf(path), [path])
       const stats = folder.lstat(path)
       if (!stats) folder.makeDirectory(path)
       else if (!isCopy || !stamps.match(entry, stats)) {
@@ -65,7 +66,7 @@ export class Directories {
     const breather = new Breather()
     const protect = (path: RawPath, entry?: Entry) => {
       const before = folder.lstat(path)
-      if (!before || (before.mode & 0o777) === READ_ONLY) return
+      if (!before || (before.mode & 0o7777) === READ_ONLY) return
       const carry = isCopy && entry && stamps.carry(entry, before)
       folder.chmod(path, READ_ONLY)
       if (carry) carry(folder.lstat(path)!)
@@ -94,12 +95,12 @@ export class Directories {
     } finally {
       listing.closeSync()
     }
-    const stuck = strays.filter((path) => !this.#setAside(path))
-    if (stuck.length > 0) this.#leaveBehind(directory, stuck, entryOf)
+    const stuck = strays.filter((path) => !this.setAside(path))
+    if (stuck.length > 0) await this.#leaveBehind(directory, stuck)
   }
 
   /** Returns false for what this user cannot move: another user's directory, or a mount. */
-  #setAside(path: RawPath): boolean {
+  setAside(path: RawPath): boolean {
     const { folder } = this.#options
     if (!folder.lstat(path)) return true
     const movedTo = folder.strayPath(path)
@@ -113,32 +114,43 @@ export class Directories {
     return true
   }
 
-  /** Sets aside a whole directory with what is stuck in it. A new one, with its other entries, takes its place. */
-  #leaveBehind(directory: RawPath, stuck: RawPath[], entryOf: (path: RawPath) => Entry | undefined): void {
-    const { folder, stamps } = this.#options
+  /**
+   * Sets aside a whole directory with what is stuck in it, and puts a tree of hard links to its own entries in its place.
+   * The old one stays whole, since a program may have it mounted, or be running in it.
+   */
+  async #leaveBehind(directory: RawPath, stuck: RawPath[]): Promise<void> {
+    const { folder, root, entries, stamps } = this.#options
+    const breather = new Breather()
     const [next, old] = [folder.strayPath(directory), folder.strayPath(directory)]
-    const kept = folder.list(directory).flatMap((name) => {
-      const entry = entryOf(`${directory}/${name}`)
-      return entry && !stuck.includes(`${directory}/${name}`) ? { name, entry } : []
-    })
-    const files = kept
-      .filter(({ entry }) => entry.type !== 'directory')
-      .map(({ name, entry }) => ({ name, carry: stamps.carry(entry, folder.lstat(`${directory}/${name}`)) }))
-    // Files are linked beforehand, so that readers miss them only between the last two renames.
+    const made = new Set([directory])
     folder.makeDirectory(next)
-    for (const { name } of files) folder.move(`${directory}/${name}`, `${next}/${name}`, fs.linkSync)
+    for (const entry of entries) {
+      const path = under(root, entry.path)
+      const found = made.has(parentOf(path)) && folder.lstat(path)
+      if (!found || !hasType(found, entry) || !mayChange(found)) continue
+      const link = next + path.slice(directory.length)
+      if (entry.type === 'directory') {
+        folder.makeDirectory(link)
+        made.add(path)
+      } else hardLink({ folder, stamps }, entry, path, link)
+      await breather.step()
+    }
     // To move a directory is to write to it.
-    const move = (from: RawPath, to: RawPath) => {
-      folder.chmod(from, 0o755)
-      folder.move(from, to)
-    }
-    for (const { name, entry } of kept) if (entry.type === 'directory') move(`${directory}/${name}`, `${next}/${name}`)
-    move(directory, old)
-    move(next, directory)
-    for (const { name, carry } of files) {
-      folder.change(`${old}/${name}`, fs.unlinkSync)
-      carry(folder.lstat(`${directory}/${name}`)!)
-    }
-    for (const path of stuck) this.#options.onStray(path, `${old}${path.slice(directory.length)}`)
+    folder.chmod(directory, 0o755)
+    folder.move(directory, old)
+    folder.move(next, directory)
+    for (const path of stuck) this.#options.onStray(path, old + path.slice(directory.length))
   }
+}
+
+/** A new link changes a file's ctime, so its stamp is carried past that. */
+export function hardLink(
+  { folder, stamps }: Pick<TreeOptions, 'folder' | 'stamps'>,
+  entry: Entry,
+  original: RawPath,
+  link: RawPath,
+): void {
+  const carry = stamps.carry(entry, folder.lstat(original))
+  folder.move(original, link, fs.linkSync)
+  carry(folder.lstat(original)!)
 }

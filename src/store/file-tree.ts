@@ -10,7 +10,7 @@ import { BLOCK_SIZE } from '../content/limits.ts'
 import type { FileEntry } from '../content/manifest.ts'
 import { RangeSet } from '../content/range-set.ts'
 import { fsPath, type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { type CopyFolder, under, VIEWS } from './copy-folder.ts'
+import { type CopyFolder, mayChange, under, VIEWS } from './copy-folder.ts'
 import type { Stamps } from './stamps.ts'
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
@@ -51,7 +51,8 @@ export class FileTree {
     for (const extent of this.#options.layout.extents(start, start + blocks.length)) {
       const parts = partsOf(extent, blocks)
       const bytesRead = await this.#readExtent(extent, parts).catch((error: unknown) => {
-        if (!['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ESPIPE', 'EIO'].includes(errnoOf(error) ?? '')) throw error
+        if (!['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ESPIPE', 'EIO', 'EACCES'].includes(errnoOf(error) ?? ''))
+          throw error
         // It may come back with its ctime unchanged, and must then be looked at again.
         this.#options.stamps?.set(extent.entry, 0)
         return 0
@@ -132,9 +133,10 @@ export class FileTree {
   }
 
   /** Writing to a file that has a name outside the store, as after `cp -l`, would change somebody's own file. */
-  #isAnothers(path: RawPath, { uid, nlink, ino }: fs.Stats): boolean {
+  #isAnothers(path: RawPath, stats: fs.Stats): boolean {
+    const { nlink, ino } = stats
     const { folder } = this.#options
-    if (![0, uid].includes(process.geteuid!())) return true
+    if (!mayChange(stats)) return true
     if (nlink === 1) return false
     const inView = (view: RawPath) => folder.lstat(`${VIEWS}/${view}${path.slice(path.indexOf('/'))}`)?.ino === ino
     return nlink > 1 + folder.list(VIEWS).filter(inView).length

@@ -13,6 +13,7 @@ export interface CopyRecord {
   lastUse: number
   overhead?: DiskUse
   extras?: DiskUse
+  wasComplete: boolean
 }
 
 export namespace CopyRecord {
@@ -76,6 +77,11 @@ export namespace CopyRecord {
           DiskUse.codec().encode(obj.extras, w)
         }
 
+        if ((obj.wasComplete != null && obj.wasComplete !== false)) {
+          w.uint32(80)
+          w.bool(obj.wasComplete)
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
@@ -86,7 +92,8 @@ export namespace CopyRecord {
           contentBlocks: [],
           heldBytes: 0,
           pins: [],
-          lastUse: 0
+          lastUse: 0,
+          wasComplete: false
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -145,6 +152,10 @@ export namespace CopyRecord {
               obj.extras = DiskUse.codec().decode(reader, reader.uint32(), {
                 limits: opts.limits?.extras
               })
+              break
+            }
+            case 10: {
+              obj.wasComplete = reader.bool()
               break
             }
             default: {
@@ -255,6 +266,13 @@ export namespace CopyRecord {
 
               break
             }
+            case 10: {
+              yield {
+                field: `${prefix}.wasComplete`,
+                value: reader.bool()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -325,6 +343,11 @@ export namespace CopyRecord {
     value: number
   }
 
+  export interface CopyRecordWasCompleteFieldEvent {
+    field: '$.wasComplete'
+    value: boolean
+  }
+
   export function encode (obj: Partial<CopyRecord>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, CopyRecord.codec())
   }
@@ -333,7 +356,7 @@ export namespace CopyRecord {
     return decodeMessage(buf, CopyRecord.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent | CopyRecordOverheadBytesFieldEvent | CopyRecordOverheadInodesFieldEvent | CopyRecordExtrasBytesFieldEvent | CopyRecordExtrasInodesFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent | CopyRecordOverheadBytesFieldEvent | CopyRecordOverheadInodesFieldEvent | CopyRecordExtrasBytesFieldEvent | CopyRecordExtrasInodesFieldEvent | CopyRecordWasCompleteFieldEvent> {
     return streamMessage(buf, CopyRecord.codec(), opts)
   }
 }

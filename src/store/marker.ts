@@ -10,6 +10,8 @@ export interface Mark {
   owner?: string
   /** How many commits the index had made. An index with fewer is an older copy. */
   commits: number
+  /** Of the daemon that opened it last. */
+  home?: string
 }
 
 /** The file `bcastd-store`, with one line for each field of the mark. */
@@ -22,21 +24,24 @@ export class Marker {
 
   read(): Mark | undefined {
     try {
-      const [id, owner, commits] = fs.readFileSync(this.path, 'utf8').split('\n')
-      return id ? { id, owner: owner || undefined, commits: Number(commits) || 0 } : undefined
+      const [id, owner, commits, ...rest] = fs.readFileSync(this.path, 'utf8').split('\n')
+      const home = rest.slice(0, -1).join('\n') || undefined
+      return id ? { id, owner: owner || undefined, commits: Number(commits) || 0, home } : undefined
     } catch (error) {
       if (errnoOf(error) === 'ENOENT') return undefined
       throw error
     }
   }
 
-  /** In place and always of one length, so that it needs no room on a full disk and is never found empty. */
-  write({ id, owner, commits }: Required<Mark>, { flush = false } = {}): void {
-    const text = `${id}\n${owner}\n${String(commits).padStart(16, '0')}\n`
+  /** In place, and of one length unless `anew`, so that it needs no room on a full disk and is never found empty. */
+  write({ id, owner, commits, home }: Required<Mark>, { anew = false } = {}): void {
+    const text = `${id}\n${owner}\n${String(commits).padStart(16, '0')}\n${home}\n`
     const fd = fs.openSync(this.path, fs.constants.O_WRONLY | fs.constants.O_CREAT | fs.constants.O_NOFOLLOW, 0o644)
     try {
-      fs.writeSync(fd, text)
-      if (flush) fs.fsyncSync(fd)
+      const length = fs.writeSync(fd, text)
+      if (!anew) return
+      fs.ftruncateSync(fd, length)
+      fs.fsyncSync(fd)
     } finally {
       fs.closeSync(fd)
     }

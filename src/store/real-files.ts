@@ -5,7 +5,7 @@ import { storedMode } from '../content/folder.ts'
 import type { Entry, FileEntry } from '../content/manifest.ts'
 import { RangeSet } from '../content/range-set.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
-import { under } from './copy-folder.ts'
+import { mayChange, under } from './copy-folder.ts'
 import { Directories, type TreeOptions } from './directories.ts'
 import type { Volume } from './volume.ts'
 
@@ -31,6 +31,8 @@ export class RealFiles {
     this.#tree = tree
     this.#volume = volume
     this.directories = new Directories(tree)
+    // Whoever damaged a file may still be writing to it, so it is hashed again after its repair.
+    volume.on('lost', (blocks) => this.distrust(blocks))
   }
 
   /** Brings what is held of `entries` into line with the disk, both ways. Returns the blocks that were damaged. */
@@ -46,7 +48,7 @@ export class RealFiles {
     let anyPiece = all || volume.held.isEmpty
     for (const entry of entries) {
       if (!hasBytes(entry)) continue
-      const stats = this.#lstat(entry)
+      const stats = this.#readable(entry)
       if (!stats) missing.push(entry)
       else if (!stamps.match(entry, stats)) {
         changed.push({ entry, ctimeMs: stats.ctimeMs })
@@ -67,13 +69,24 @@ export class RealFiles {
     return damaged
   }
 
+  /** Voids the stamps of the files that lie in `blocks`. */
+  distrust(blocks: RangeSet): void {
+    for (const run of blocks)
+      for (const { entry } of this.#volume.layout.extents(...run)) this.#tree.stamps.set(entry, 0)
+  }
+
   /** Takes in those of `blocks` that lie in files which have come back, or were written before a crash. */
   async reclaim(blocks: RangeSet, signal: AbortSignal): Promise<void> {
     const volume = this.#volume
     if (!this.#tree.folder.lstat(this.#tree.root)) return
     for (const run of volume.layout.runs(blocks.minus(volume.held), Infinity)) {
-      const found = Array.from(volume.layout.extents(...run), ({ entry }) => ({ entry, stats: this.#lstat(entry) }))
-      if (found.every(({ entry, stats }) => !stats || this.#tree.stamps.match(entry, stats))) continue
+      const found = Array.from(volume.layout.extents(...run), (extent) => ({
+        ...extent,
+        stats: this.#lstat(extent.entry),
+      }))
+      const isNews = ({ entry, position, stats }: (typeof found)[number]) =>
+        stats !== undefined && position < stats.size && !this.#tree.stamps.match(entry, stats)
+      if (!found.some(isNews)) continue
       await volume.reclaim(new RangeSet([run]), {
         anyPiece: found.every(({ stats }) => stats && !isSparse(stats)),
         signal,
@@ -95,7 +108,7 @@ export class RealFiles {
       const stats = this.#lstat(entry)
       if (entry.type === 'link') this.#restoreLink(entry, stats)
       else if (entry.size > 0 && !this.#isIntact(entry, stats)) intact = false
-      else if (stats?.size !== entry.size || (stats.mode & 0o777) !== storedMode(entry.executable))
+      else if (stats?.size !== entry.size || (stats.mode & 0o7777) !== storedMode(entry.executable))
         await this.#volume.tree.trim(entry)
       await breather.step()
     }
@@ -129,6 +142,16 @@ export class RealFiles {
 
   #lstat({ path }: Entry): fs.Stats | undefined {
     return this.#tree.folder.lstat(under(this.#tree.root, path))
+  }
+
+  /** A file that cannot be read is given its mode back, or set aside if it is another user's. */
+  #readable(entry: FileEntry): fs.Stats | undefined {
+    const { folder, root } = this.#tree
+    const stats = this.#lstat(entry)
+    if (!stats?.isFile() || (stats.mode & 0o444) === 0o444) return stats
+    if (mayChange(stats)) folder.chmod(under(root, entry.path), storedMode(entry.executable))
+    else this.directories.setAside(under(root, entry.path))
+    return this.#lstat(entry)
   }
 
   #isIntact(entry: FileEntry, stats?: fs.Stats): boolean {

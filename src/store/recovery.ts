@@ -40,8 +40,9 @@ export async function loadCopies(deps: RecoveryDeps, { digests, knowsMore, isInd
     missing += Number(record.manifestBlocks.length > 0)
     index.deleteCopy(digest)
     // The pins wait for the folder to come back, or for a repair.
-    const { manifestSize, size, pins } = record
-    if (pins.length > 0) index.putCopy(digest, copies.add(digest, emptyRecord({ manifestSize, size, pins })).record)
+    const { manifestSize, size, pins, wasComplete } = record
+    if (pins.length > 0)
+      index.putCopy(digest, copies.add(digest, emptyRecord({ manifestSize, size, pins, wasComplete })).record)
   }
   if (missing > 0) {
     const cure = 'if its disk is not mounted, mount it: they are then taken back in'

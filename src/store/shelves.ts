@@ -16,6 +16,8 @@ export interface ShelvesOptions {
   /** The node's peer id. */
   owner: string
   home: string
+  /** Whether a daemon runs in some other home. */
+  isRunningIn(home: string): Promise<boolean>
   /** A group that may read it. */
   groupId?: number
 }
@@ -52,13 +54,14 @@ export class Shelves {
 
   /** Whether the directory is still the one that was opened. Its disk may have been unmounted, or mounted late. */
   get isInPlace(): boolean {
-    return this.#id !== undefined && this.#marker.read()?.id === this.#id
+    return this.#id !== undefined && this.#marker.read()?.id === this.#id && fs.existsSync(this.copies)
   }
 
   /** The directory and the index are tied together only after `takeIn`, so a crash meanwhile loses nothing. */
   async open<Taken>(takeIn: (findings: Findings) => Promise<Taken>): Promise<Taken> {
     const index = this.#index
     this.#id = undefined
+    await this.#refuseIfInUse()
     const mark = this.#prepare()
     const digests = new Set(fs.readdirSync(this.copies).filter((name) => DIGEST.test(name)))
     const isIndexOlder = index.storeId === undefined ? digests.size > 0 : mark.commits > index.commits
@@ -99,16 +102,28 @@ export class Shelves {
     })
   }
 
+  /** A copy of a home has the same peer id and the same index, so only this tells it from the original. */
+  async #refuseIfInUse(): Promise<void> {
+    const { dir, home } = this.#options
+    const other = fs.existsSync(this.#marker.path) && !this.#isInHome() ? this.#marker.read()?.home : undefined
+    if (other === undefined || other === home || !(await this.#options.isRunningIn(other))) return
+    throw new BcastdError('usage', `the daemon in ${other} uses ${dir}: give this node a store.dir of its own`)
+  }
+
+  #isInHome(): boolean {
+    return fs.realpathSync(this.#options.dir) === join(fs.realpathSync(this.#options.home), 'store')
+  }
+
   #prepare(): Mark {
-    const { dir, groupId, owner } = this.#options
+    const { dir, groupId, owner, home } = this.#options
     try {
       fs.mkdirSync(dir, { recursive: true })
       const found = this.#marker.read()
       if (!this.#isOwn(found)) throw this.#foreign(found)
       if (groupId !== undefined) fs.chownSync(dir, -1, groupId)
       fs.chmodSync(dir, groupId === undefined ? 0o700 : 0o750)
-      const mark = { id: randomUUID(), commits: 0, ...found, owner }
-      if (found?.owner !== owner) this.#marker.write(mark, { flush: true })
+      const mark = { id: randomUUID(), commits: 0, ...found, owner, home }
+      if (found?.owner !== owner || found.home !== home) this.#marker.write(mark, { anew: true })
       makeDirectory(this.copies)
       makeDirectory(this.#scratch, 0o700)
       return mark
@@ -121,9 +136,8 @@ export class Shelves {
 
   /** The store evicts and destroys, so it must never open another node's directory, or a user's. */
   #isOwn(mark: Mark | undefined): boolean {
-    const { dir, owner, home } = this.#options
-    if (fs.realpathSync(dir) === join(fs.realpathSync(home), 'store')) return true
-    if (mark) return mark.owner === owner || mark.id === this.#index.storeId
+    if (this.#isInHome()) return true
+    if (mark) return mark.owner === this.#options.owner || this.#index.hasDescribed(mark.id)
     if (!fs.existsSync(this.copies)) return !fs.existsSync(this.#scratch)
     return fs.readdirSync(this.copies).every((name) => DIGEST.test(name))
   }
@@ -136,7 +150,7 @@ export class Shelves {
 
   #noteCommit(commits: number): void {
     try {
-      if (this.isInPlace) this.#marker.write({ id: this.#id!, owner: this.#options.owner, commits })
+      if (this.isInPlace) this.#marker.write({ id: this.#id!, ...this.#options, commits })
     } catch (error) {
       this.#log.warn({ error: messageOf(error) }, `cannot write ${this.#marker.path}`)
     }

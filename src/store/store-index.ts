@@ -61,7 +61,13 @@ export class StoreIndex {
     return (this.#commitCount ??= Number(this.#text('commits') ?? 0))
   }
 
+  /** Whether that is, or once was, its directory. */
+  hasDescribed(id: string): boolean {
+    return id === this.storeId || this.#get(`former-id/${id}`) !== undefined
+  }
+
   tieTo({ id, commits }: Mark): void {
+    if (this.storeId && this.storeId !== id) this.#uncommitted.set(`former-id/${this.storeId}`, Uint8Array.of(1))
     this.#uncommitted.set('id', Buffer.from(`${id}\n`))
     this.#commitCount = Math.max(this.commits, commits)
   }

@@ -6,7 +6,7 @@ import { BLOCK_SIZE } from '../content/limits.ts'
 import type { Entry } from '../content/manifest.ts'
 import type { RangeSet } from '../content/range-set.ts'
 import type { RawPath } from '../content/raw-path.ts'
-import { type CopyFolder, VIEWS } from './copy-folder.ts'
+import type { CopyFolder } from './copy-folder.ts'
 
 export const NOTHING: Footprint = { bytes: 0, inodes: 0 }
 
@@ -31,7 +31,7 @@ export function overheadOf(layout: Layout, blocks: RangeSet): Footprint {
   return overhead
 }
 
-/** As `du` does. The files of a view are the copy's own. */
+/** As `du` does. A file with a second name is the copy's own, as in a view. */
 export async function measure(folder: CopyFolder, top: RawPath): Promise<Footprint> {
   const breather = new Breather()
   const total = { ...NOTHING }
@@ -40,7 +40,7 @@ export async function measure(folder: CopyFolder, top: RawPath): Promise<Footpri
     const stats = folder.lstat(path)
     if (!stats) continue
     total.inodes++
-    if (!stats.isDirectory()) total.bytes += top === VIEWS ? 0 : stats.blocks * 512
+    if (!stats.isDirectory()) total.bytes += stats.nlink > 1 ? 0 : stats.blocks * 512
     else {
       total.bytes += DISK_BLOCK
       for (const name of folder.list(path)) ahead.push(`${path}/${name}`)

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process'
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
@@ -55,6 +55,20 @@ test.for(archives)('the store in %s becomes read-only, and outlasts its database
   await old.start()
 
   await expect.poll(() => client.list()).toEqual(before.map((broadcast) => ({ ...broadcast, tags: [] })))
+})
+
+test.for(archives)('the store in %s is its own, even if its disk was missing at the first start', async (archive) => {
+  await using cluster = await startCluster(0)
+  const old = await restore(cluster, archive)
+  const dir = (old.env.BCASTD_STORE_DIR = join(cluster.dir, 'disk'))
+  await old.start()
+  await old.stop()
+
+  rmSync(dir, { recursive: true })
+  renameSync(join(old.home, 'store'), dir)
+  await old.start()
+
+  expect(fingerprint(await old.read('broadcast_0'))).toBe(fingerprint(FILE))
 })
 
 test('a full home that a newer version has marked is refused, and not a byte of it changes', async () => {

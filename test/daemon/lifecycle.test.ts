@@ -127,7 +127,7 @@ test('a copy that a crash left without a name is swept, and named copies stay', 
   const db = await openHome(settings)
   const store = await Store.open(
     { db, log: createLog('silent'), heldElsewhere: async () => false, ...NO_CATALOG },
-    { ...settings.store, home: node.home, owner: node.peerId },
+    { ...settings.store, home: node.home, owner: node.peerId, isRunningIn: async () => false },
   )
   const body = (async function* () {
     yield sample(MIB, 'nameless')

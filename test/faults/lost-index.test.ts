@@ -37,12 +37,12 @@ test.for(['store', 'store/copies'])('a start without %s loses nothing, not even 
 
   const putBack = await whileStopped(node, () => hide(node, missing))
   expect(await copyOf(client, name)).toMatchObject({ held: false })
-  expect(node.log()).toContain('copies are missing')
   await whileStopped(node, putBack)
 
   await soon(() => copyOf(client, name)).toMatchObject({ held: true, pins: ['publisher'] })
   const other = await (await cluster.add()).client()
   expect(await readTree((await other.path('prod')).path)).toEqual(await readTree(source))
+  expect(node.log()).toContain('copies are missing')
 })
 
 test('a store that goes and comes back under a running daemon loses nothing, and takes publishes meanwhile', async () => {
@@ -60,6 +60,25 @@ test('a store that goes and comes back under a running daemon loses nothing, and
   expect(await contentOf(client, meanwhile.name)).toBe(fingerprint(sample(10)))
   await node.restart()
   expect(await copyOf(client, name)).toMatchObject({ held: true, pins: ['publisher'] })
+})
+
+test('a store whose copies are deleted under a running daemon takes publishes', async () => {
+  await using cluster = await startCluster(1)
+  const client = await cluster.nodes[0].client()
+  await client.publish(sample(10))
+
+  await removeTree(join(cluster.nodes[0].home, 'store/copies'))
+
+  expect(await contentOf(client, (await client.publish(bytes)).name)).toBe(right)
+})
+
+test('a copy of a home does not open the store that the original is using', async () => {
+  await using cluster = await startCluster(0)
+  const env = { BCASTD_STORE_DIR: join(cluster.dir, 'store') }
+  const [original, copy] = [await cluster.add({ env }), await cluster.prepare({ env })]
+  await whileStopped(original, () => cp(original.home, copy.home, { recursive: true }))
+
+  expect(await copy.run('start')).toMatchObject({ code: 2, stderr: expect.stringContaining(original.home) })
 })
 
 test('the only copy of a file that was moved out of the store is served again once it is back', async () => {

@@ -8,7 +8,7 @@ import { call, clientsOf, contentOf, copyOf } from '../daemon/support.ts'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint, readTree, sample, type Tree, writeTree } from '../support/samples.ts'
-import { remove, soon, unprotect } from '../support/transfers.ts'
+import { remove, soon, storedAt, unprotect } from '../support/transfers.ts'
 
 let cluster: TestCluster
 let holderNode: TestNode
@@ -66,6 +66,20 @@ test('what is added all the same is named and kept, and is not handed out', asyn
   expect(await readTree((await holder.path(name, only)).path)).toEqual({ 'main.py': 'pass' })
 })
 
+test('verify mends what a look has already found damaged, and the trees of selections', async () => {
+  const { name, right } = await publish()
+  const [{ path }, view] = [await holder.path(name), await slow.path(name, { only: ['conf'] })]
+  fs.writeFileSync(await unprotect(join(path, 'main.py')), 'EVIL')
+  await remove(join(view.path, 'conf/settings.json'))
+  for (const file of ['settings.json', 'extra']) add(join(view.path, 'conf'), file, 'EVIL')
+  await origin.rollout(name)
+
+  for (const client of [holder, slow]) expect(await client.verify(name)).toMatchObject([{ repaired: true }])
+
+  expect(await readTree(path)).toEqual(right)
+  expect(await readTree(view.path)).toEqual({ 'conf/settings.json': 'defaults' })
+})
+
 test.for(['conf', '.', '..', '../..'])("no repair writes through a link in place of the tree's %s", async (step) => {
   const { name, right } = await publish()
   const { path } = await holder.path(name)
@@ -103,6 +117,19 @@ test('a file that changes while the rest is being fetched is not taken for good'
   fs.writeFileSync(await unprotect(join(path, 'main.py')), 'EVIL')
 
   expect(await readTree((await fetching).path)).toEqual(right)
+})
+
+test('nor is the very file that a fast get is writing', async () => {
+  const bytes = sample(96 * MIB, 'fast')
+  const broadcast = await origin.publish(bytes, { filename: 'sample.bin' })
+  const { file } = storedAt(holderNode, broadcast)
+  const getting = holderNode.run('get', broadcast.name, '-o', '/dev/null')
+  await expect.poll(() => fs.statSync(file, { throwIfNoEntry: false })?.size, { interval: 2 }).toBeGreaterThan(24 * MIB)
+
+  fs.writeFileSync(await unprotect(file), 'EVIL', { flag: 'r+' })
+
+  expect(await getting).toMatchObject({ code: 0 })
+  expect(fingerprint(fs.readFileSync((await holder.path(broadcast.name)).path))).toBe(fingerprint(bytes))
 })
 
 test('a node looks before it vouches, so the last good copy is not dropped', async () => {

@@ -70,6 +70,24 @@ describe.skipIf(process.getuid?.() !== 0)('with the store on a disk of its own',
     expect(await contentOf(client, name)).toBe(fingerprint(sample(MIB)))
   })
 
+  test.for(['conf', 'conf/settings'])("no repair changes what is mounted on a tree's %s", async (mounted) => {
+    await using cluster = await startCluster(2)
+    const [origin, holder] = await clientsOf(cluster.nodes)
+    const source = await writeTree(join(cluster.dir, 'app'), { 'conf/settings': 'defaults' })
+    const { name } = await origin.publish(source)
+    const { path } = await holder.path(name)
+    const mine = { 'conf/settings': 'my only copy', 'conf/more': 'mine' }
+    const own = await writeTree(join(cluster.dir, 'mine'), mine)
+    execFileSync('mount', ['--bind', join(own, mounted), join(path, mounted)])
+
+    const outcome = await holder.path(name).catch((error) => error)
+    execFileSync('umount', [join(path, mounted)])
+
+    expect(await readTree(own)).toEqual(mine)
+    expect(outcome).toMatchObject({ code: 'path', message: expect.stringContaining('unmount it') })
+    expect(await readTree((await holder.path(name)).path)).toEqual(await readTree(source))
+  })
+
   test('where file times count whole seconds, a write in the same second is still seen', async () => {
     await using disk = await smallFilesystem('40m')
     const [image, mounted] = [disk.join('image'), await writeTree(disk.join('mounted'), {})]

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { chmod, readdir, readFile, rm, stat } from 'node:fs/promises'
+import { chmod, open, readdir, readFile, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
@@ -82,11 +82,14 @@ describe.skipIf(process.getuid?.() !== 0)('beside a daemon without privileges', 
     const { name } = await node.json('publish', source)
     const { path } = await node.json('path', name)
     const { ino } = await stat(join(path, 'mod.py'))
+    const reader = await open(path)
     await writeTree(path, { '__pycache__/mod.pyc': 'compiled', 'lib/__pycache__/util.pyc': 'compiled' })
 
     expect(await readTree((await node.json('path', name)).path)).toEqual(tree)
     expect(await stat(join(path, 'mod.py'))).toMatchObject({ ino })
     expect(await stat(join(path, 'lib'))).toMatchObject({ mode: 0o40555 })
+    expect(await readTree(`/proc/self/fd/${reader.fd}/`)).toMatchObject(tree)
+    await reader.close()
     const [, movedTo] = /was moved to ([^"]+)/.exec(node.log())!
     expect(await readFile(join(movedTo, 'mod.pyc'), 'utf8')).toBe('compiled')
 
@@ -94,6 +97,22 @@ describe.skipIf(process.getuid?.() !== 0)('beside a daemon without privileges', 
     expect(node.log()).toContain('cannot remove all of')
     await node.restart()
     expect(await node.json('publish', source)).toMatchObject({ name: 'broadcast_1' })
+  })
+
+  test('what root has replaced, or made unreadable, is mended', async () => {
+    await using cluster = await startCluster(1)
+    const { name } = await cluster.nodes[0].json('publish', await writeTree(join(cluster.dir, 'pkg'), tree))
+    const node = await addUnprivileged(cluster)
+    const { path } = await node.json('path', name)
+
+    for (const harm of [
+      'chmod 0 mod.py',
+      'rm mod.py; umask 077; echo x > mod.py',
+      'rm -r lib; mkdir lib; touch lib/util.py',
+    ]) {
+      execFileSync('sh', ['-c', harm], { cwd: path })
+      expect(await readTree((await node.json('path', name)).path)).toEqual(tree)
+    }
   })
 
   test('another user of its group is never shut out of a file that is being written', async () => {

@@ -12,7 +12,14 @@ export const NO_CATALOG = { signedNames: () => [], restoreNames: async () => {} 
 export async function openStore(home: string, { heldElsewhere = async (_digest: string) => true, ...options } = {}) {
   const db = new ClassicLevel<string, Uint8Array>(join(home, 'db'), { valueEncoding: 'view' })
   await db.open()
-  const defaults = { home, owner: home, dir: join(home, 'store'), maxSize: Infinity, cacheSize: 4 * BLOCK_SIZE }
+  const defaults = {
+    home,
+    owner: home,
+    isRunningIn: async () => false,
+    dir: join(home, 'store'),
+    maxSize: Infinity,
+    cacheSize: 4 * BLOCK_SIZE,
+  }
   const store = await Store.open(
     { db, log: pino({ level: 'silent' }), heldElsewhere, ...NO_CATALOG },
     { ...defaults, ...options },

@@ -21,7 +21,10 @@ export function fetchAndHold(
     if (manifestOnly) return untilAborted(signal)
     const fetch = async () => {
       const { fetchedBytes, reusedBytes } = await lease.fetch({
-        entries,
+        // A client that verifies needs only the blocks, and is handed no tree.
+        ...(clientVerifies && !pin
+          ? { blocks: lease.layout.blocksOfEntries(entries ?? lease.manifest.entries) }
+          : { entries }),
         check: pin || clientVerifies ? 'stat' : 'hash',
         signal,
         waitMs,

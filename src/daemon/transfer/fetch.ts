@@ -83,6 +83,9 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
         await content.files.mend(entries, scan, (damaged) => this.#fill(damaged, scope))
       } else {
         await content?.files.reclaim(blocks, signal)
+        // A ctime cannot tell a write that came during one of the store's own, and here nobody waits for a stamp.
+        const missing = this.#missing
+        scope.defer(() => content?.files.distrust(missing))
         await this.#fill(check === 'hash' ? await volume.check(blocks, { signal, onChecked }) : new RangeSet(), scope)
       }
       this.done = true

@@ -3,6 +3,7 @@ import { rawToText } from '../../content/raw-path.ts'
 import { STRAYS } from '../../store/copy-folder.ts'
 import { type Copy, isPathPin } from '../../store/copy.ts'
 import type { Store } from '../../store/store.ts'
+import { selectionsOf } from '../../store/views.ts'
 import type { Wanted } from './job.ts'
 import type { Lease } from './lease.ts'
 
@@ -34,14 +35,19 @@ export async function verify(
   try {
     if (await hasLostManifest(copy, signal)) damaged.add('manifest')
     lease = await open()
-    const wasWhole = copy.complete
+    const { files, manifest, volume } = copy.content()!
     checkedBytes = copy.holdings.heldBytes
-    const lost = await copy.content()!.files.scan(lease.manifest.entries, { all: true, signal })
+    const lost = await files.scan(manifest.entries, { all: true, signal })
     // `path --only` pins a copy of which the rest was never wanted.
-    const whole = wasWhole || copy.complete || [...copy.pins].some((pin) => !isPathPin(pin))
-    const blocks = whole ? lease.layout.allBlocks.minus(copy.holdings.held) : lost
-    for (const { piece } of lease.layout.splitByPiece(blocks)) damaged.add(piece)
-    await lease.fetch({ blocks: whole ? undefined : blocks, check: 'none', durable: true, signal })
+    const whole = copy.wasComplete || copy.complete || [...copy.pins].some((pin) => !isPathPin(pin))
+    const selections = selectionsOf(copy, manifest)
+    const wanted = whole ? volume.layout.allBlocks : lost.addAll(volume.layout.blocksOfEntries(selections.flat()))
+    for (const { piece } of volume.layout.splitByPiece(wanted.minus(volume.held))) damaged.add(piece)
+    await lease.fetch({ blocks: whole ? undefined : wanted, check: 'none', durable: true, signal })
+    for (const entries of selections) {
+      await lease.fetch({ entries, check: 'stat', signal })
+      await lease.placeOf(entries)
+    }
     await copy.countExtras()
     return verdict()
   } catch (error) {
