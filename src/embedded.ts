@@ -1,10 +1,10 @@
 import { tmpdir } from 'node:os'
 import { resolve } from 'node:path'
+import { BcastdError } from './base/errors.ts'
 import { Cluster } from './client/cluster.ts'
 import { Connection } from './client/connection.ts'
 import type { ConnectOptions } from './client/options.ts'
 import type { WorkDirectory } from './client/work-directory.ts'
-import { BcastdError } from './content/errors.ts'
 import { rawFromText, rawToText } from './content/raw-path.ts'
 import type { Environment } from './settings/paths.ts'
 

@@ -1,4 +1,4 @@
-import { BcastdError, isOutOfSpace, messageOf } from '../content/errors.ts'
+import { BcastdError, isOutOfSpace, messageOf } from '../base/errors.ts'
 import type { Failure } from './types.ts'
 
 /** Any error, in the form in which it passes between processes. */

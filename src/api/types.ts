@@ -1,6 +1,6 @@
 // What the control API takes and gives. The daemon and the client both compile against this file.
-import type { ErrorCode } from '../content/errors.ts'
-import type { Footprint } from '../content/footprint.ts'
+import type { ErrorCode } from '../base/errors.ts'
+import type { Footprint } from '../base/footprint.ts'
 import type { Kind } from '../content/manifest.ts'
 
 /** The body of every failed response, and of a stream's last line when it fails part way. */

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import { IdTree } from './id-tree.ts'
 import { type CatalogRecord, decodeRecord } from './record.ts'
 import { RECORDS } from './shelf.ts'

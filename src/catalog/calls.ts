@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
-import { messageOf } from '../content/errors.ts'
-import { Scope } from '../content/scope.ts'
+import { messageOf } from '../base/errors.ts'
+import { Scope } from '../base/scope.ts'
 import type { Codec, Method } from './methods.ts'
 import { Misconduct } from './misconduct.ts'
 import type { Network } from './network.ts'

@@ -1,4 +1,4 @@
-import { Breather } from '../content/breather.ts'
+import { TimeSlice } from '../base/time-slice.ts'
 import type { Move } from './record.ts'
 
 /** For one move. A move from a node with an empty home conflicts with the whole history. */
@@ -9,7 +9,7 @@ type Knowledge = number[]
 
 /** For each move of a history, the sequence numbers of those that it did not know of, and that did not know of it. */
 export async function conflictsIn(newestFirst: Move[]): Promise<Map<Move, number[]>> {
-  const breather = new Breather()
+  const timeSlice = new TimeSlice()
   const lines: Move[][] = []
   const knowledge = new Map<string, Knowledge>()
   const conflicts = new Map<Move, number[]>()
@@ -32,7 +32,7 @@ export async function conflictsIn(newestFirst: Move[]): Promise<Map<Move, number
     known[line] = (lines[line] ??= []).push(move)
     knowledge.set(move.id, known)
     if (!move.parents) lastPlain = [move]
-    await breather.step()
+    await timeSlice.step()
   }
   return conflicts
 }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import { fromHex, toHex } from '../content/hash.ts'
 import type { Calls } from './calls.ts'
 import type { Ledger } from './ledger.ts'

@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto'
 import type { Logger } from 'pino'
-import { keysUnder } from '../content/database.ts'
+import { keysUnder } from '../base/database.ts'
 import { STRETCH } from './count.ts'
 import type { HighWater } from './high-water.ts'
 import type { Ledger } from './ledger.ts'

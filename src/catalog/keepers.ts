@@ -1,5 +1,5 @@
-import { BcastdError } from '../content/errors.ts'
-import { waitAtMost } from '../content/waiting.ts'
+import { BcastdError } from '../base/errors.ts'
+import { waitAtMost } from '../base/waiting.ts'
 import type { Calls } from './calls.ts'
 import type { Network } from './network.ts'
 

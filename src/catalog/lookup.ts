@@ -1,4 +1,4 @@
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { nameOf, type Reference, refOf } from '../content/reference.ts'
 import type { Broadcast, Destruction, Ruling, Target } from './record.ts'
 import type { CatalogState, Standing } from './state.ts'

@@ -1,4 +1,4 @@
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 /** A peer sent what no working node would send, and is to be dropped. */
 export class Misconduct extends BcastdError {

@@ -1,6 +1,6 @@
 import { randomInt, randomUUID } from 'node:crypto'
 import type { Logger } from 'pino'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { nameOf } from '../content/reference.ts'
 import type { Calls } from './calls.ts'
 import { FAR_NUMBERS, STRETCH } from './count.ts'

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto'
 import PQueue from 'p-queue'
 import type { Logger } from 'pino'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import { fromHex, toHex } from '../content/hash.ts'
 import type { Calls } from './calls.ts'
 import { type Branch, DEPTH, type Differences, isPrefix } from './id-tree.ts'

@@ -1,5 +1,5 @@
-import { type Database, keysUnder } from '../content/database.ts'
-import { BcastdError } from '../content/errors.ts'
+import { type Database, keysUnder } from '../base/database.ts'
+import { BcastdError } from '../base/errors.ts'
 
 /** Earlier formats have the same records, and other indexes or none. */
 const FORMAT = 3

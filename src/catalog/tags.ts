@@ -1,4 +1,4 @@
-import { Breather } from '../content/breather.ts'
+import { TimeSlice } from '../base/time-slice.ts'
 import type { Archive } from './archive.ts'
 import { type Listed, MoveIndex } from './move-index.ts'
 import { isSameTarget, type Move, type MoveId, type Target } from './record.ts'
@@ -113,10 +113,10 @@ export class Tags {
 
   /** The same, for a reader that may go through very many. */
   async *history(tag: string): AsyncGenerator<Move> {
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     for (const move of this.moves(tag)) {
       yield move
-      await breather.step()
+      await timeSlice.step()
     }
   }
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { BcastdError, errnoOf, isOutOfSpace } from '../content/errors.ts'
+import { BcastdError, errnoOf, isOutOfSpace } from '../base/errors.ts'
 
 /** As a shell reports a process that each one ended. */
 const EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGPIPE: 141, SIGTERM: 143 }

@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander'
-import { BcastdError, EXIT_CODES } from '../content/errors.ts'
+import { BcastdError, EXIT_CODES } from '../base/errors.ts'
 import { exactArguments } from './exact-arguments.ts'
 import { Interrupted, Interrupts } from './interrupts.ts'
 import { Output } from './output.ts'

@@ -1,5 +1,5 @@
 import { Command } from 'commander'
-import { VERSION } from '../content/version.ts'
+import { VERSION } from '../base/version.ts'
 import { homePath } from './arguments.ts'
 import { addCompletion } from './commands/completion.ts'
 import { addDestroy } from './commands/destroy.ts'

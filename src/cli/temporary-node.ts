@@ -1,5 +1,5 @@
+import { BcastdError } from '../base/errors.ts'
 import type { Cluster } from '../client/cluster.ts'
-import { BcastdError } from '../content/errors.ts'
 import { createNode } from '../embedded.ts'
 import { loadSettings, type SettingsInput } from '../settings/load.ts'
 import { formatSecret, loadSecret } from '../settings/secret.ts'

@@ -1,6 +1,6 @@
 // Calls that more than one part of the library makes.
 import type { FetchEvent, FetchRequest, PublishSettings, Resolved } from '../api/types.ts'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { checkTag, parseReference } from '../content/reference.ts'
 import { parseDuration } from '../settings/units.ts'
 import { type Connection, daemonLost } from './connection.ts'

@@ -1,5 +1,5 @@
 import { createConnection } from 'node:net'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf } from '../base/errors.ts'
 import { controlSocket, findHome, socketFor } from '../settings/paths.ts'
 import { Cluster } from './cluster.ts'
 import { Connection } from './connection.ts'

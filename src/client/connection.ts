@@ -1,7 +1,7 @@
 import type { ClientRequest, IncomingMessage } from 'node:http'
 import { errorOf } from '../api/failure.ts'
 import type { Failure } from '../api/types.ts'
-import { BcastdError, errnoOf, messageOf } from '../content/errors.ts'
+import { BcastdError, errnoOf, messageOf } from '../base/errors.ts'
 import { linesOf, readError, readJson } from './responses.ts'
 import { daemonFrozen, Watchdog } from './watchdog.ts'
 

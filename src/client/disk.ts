@@ -2,11 +2,11 @@
 import { closeSync, constants, openSync, readSync, writeSync } from 'node:fs'
 import { copyFile, rm } from 'node:fs/promises'
 import { getSystemErrorMap } from 'node:util'
-import { diskRoom } from '../content/disk-room.ts'
-import { BcastdError } from '../content/errors.ts'
-import { type Footprint, onDisk } from '../content/footprint.ts'
+import { diskRoom } from '../base/disk-room.ts'
+import { BcastdError } from '../base/errors.ts'
+import { type Footprint, onDisk } from '../base/footprint.ts'
+import { showSize } from '../base/sizes.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
-import { showSize } from '../content/sizes.ts'
 
 /** Quoted, so that a name with a line break or an escape sequence stays harmless text. */
 export const shown = (path: RawPath): string => JSON.stringify(rawToText(path))

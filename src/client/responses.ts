@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http'
 import { errorOf } from '../api/failure.ts'
 import type { Failure } from '../api/types.ts'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 export async function readJson<Result>(response: IncomingMessage): Promise<Result> {
   let text = ''

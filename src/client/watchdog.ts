@@ -1,5 +1,5 @@
 import type { ClientRequest } from 'node:http'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf } from '../base/errors.ts'
 
 const ASK_AFTER_SECONDS = 5
 /** Generous, since a daemon on an overloaded machine can take half a minute to answer. */

@@ -1,9 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { lstatSync, mkdirSync, readdirSync, readFileSync, rmdirSync, type Stats, statSync } from 'node:fs'
 import { rename } from 'node:fs/promises'
-import { errnoOf } from '../content/errors.ts'
+import { errnoOf } from '../base/errors.ts'
+import { removeTree } from '../base/remove-tree.ts'
 import { fsPath, type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { removeTree } from '../content/remove-tree.ts'
 import { attempt, below } from './disk.ts'
 
 const HEARTBEAT_MS = 60_000

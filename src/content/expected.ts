@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { BcastdError } from './errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 /** What a publisher says that one file's content is. A stream that ends early cannot be told from a whole one otherwise. */
 export interface Expected {

@@ -1,7 +1,7 @@
+import { bisect, type Range, RangeSet } from '../base/range-set.ts'
 import { blocksIn, pieceIdOf, fromHex } from './hash.ts'
 import { BLOCK_SIZE, HASH_SIZE } from './limits.ts'
 import { type Entry, type FileEntry, isFile, sizeOf } from './manifest.ts'
-import { bisect, type Range, RangeSet } from './range-set.ts'
 
 export interface PlacedFile {
   entry: FileEntry

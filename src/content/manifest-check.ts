@@ -1,4 +1,4 @@
-import { BcastdError } from './errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { countPieces } from './layout.ts'
 import { BLOCK_SIZE, HASH_SIZE, MAX_BROADCAST_SIZE, MAX_ENTRIES, MAX_PATH_BYTES, MAX_PIECE_SIZE } from './limits.ts'
 import { type Entry, type Manifest, sizeOf } from './manifest.ts'

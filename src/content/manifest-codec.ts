@@ -1,5 +1,5 @@
 import { reader } from 'protons-runtime'
-import { BcastdError, messageOf } from './errors.ts'
+import { BcastdError, messageOf } from '../base/errors.ts'
 import { MAX_ENTRIES, MAX_MANIFEST_SIZE, MIB } from './limits.ts'
 import { checkManifest } from './manifest-check.ts'
 import { ManifestHeader, WireEntry, WireManifest } from './manifest.generated.ts'

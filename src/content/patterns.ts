@@ -1,6 +1,6 @@
+import { BcastdError } from '../base/errors.ts'
+import type { TimeSlice } from '../base/time-slice.ts'
 import { expandOnce } from './braces.ts'
-import type { Breather } from './breather.ts'
-import { BcastdError } from './errors.ts'
 import { type Glob, matchesGlob, parseGlob, spell } from './glob.ts'
 import { KIB, MIB } from './limits.ts'
 import { type RawPath, rawFromText } from './raw-path.ts'
@@ -21,23 +21,23 @@ export class Patterns {
   /** Names, and paths with a slash in front. These are looked up, so that a long list costs no more than a short one. */
   readonly #exact = new Map<RawPath, { files: boolean }>()
   readonly #globs: { glob: Glob; anchored: boolean; files: boolean }[] = []
-  readonly #breather: Breather
+  readonly #timeSlice: TimeSlice
 
-  static async parse(texts: readonly string[], breather: Breather): Promise<Patterns> {
+  static async parse(texts: readonly string[], timeSlice: TimeSlice): Promise<Patterns> {
     const given = texts.map(rawFromText)
     checkPatterns(given)
-    const patterns = new Patterns(breather)
+    const patterns = new Patterns(timeSlice)
     for (const pattern of given) patterns.#addExact(pattern)
-    for (const word of await expandBraces(given, breather)) {
+    for (const word of await expandBraces(given, timeSlice)) {
       if (WILDCARD.test(word)) patterns.#addGlob(word)
       else patterns.#addExact(word)
-      await breather.step()
+      await timeSlice.step()
     }
     return patterns
   }
 
-  private constructor(breather: Breather) {
-    this.#breather = breather
+  private constructor(timeSlice: TimeSlice) {
+    this.#timeSlice = timeSlice
   }
 
   async match(path: RawPath, { isFile }: { isFile: boolean }): Promise<boolean> {
@@ -49,7 +49,7 @@ export class Patterns {
     for (const pattern of this.#globs) {
       const names = pattern.anchored ? (all ??= path.split('/').map(spell)) : last
       if (admits(pattern) && matchesGlob(pattern.glob, names)) return true
-      await this.#breather.step()
+      await this.#timeSlice.step()
     }
     return false
   }
@@ -89,7 +89,7 @@ function checkPatterns(patterns: RawPath[]): void {
   }
 }
 
-async function expandBraces(patterns: RawPath[], breather: Breather): Promise<RawPath[]> {
+async function expandBraces(patterns: RawPath[], timeSlice: TimeSlice): Promise<RawPath[]> {
   const words: RawPath[] = []
   const pending = [...patterns]
   let bytes = patterns.reduce((sum, pattern) => sum + pattern.length, 0)
@@ -103,7 +103,7 @@ async function expandBraces(patterns: RawPath[], breather: Breather): Promise<Ra
         throw refusal('braces may expand to at most 10,000 patterns, of 1 MiB in all: use * or [...] in their place')
       }
     }
-    await breather.step()
+    await timeSlice.step()
   }
   return words
 }

@@ -1,4 +1,4 @@
-import { BcastdError } from './errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 /** How a user points at a broadcast. */
 export type Reference =

@@ -1,8 +1,8 @@
-import { Breather } from './breather.ts'
-import { BcastdError } from './errors.ts'
+import { BcastdError } from '../base/errors.ts'
+import { bisect } from '../base/range-set.ts'
+import { TimeSlice } from '../base/time-slice.ts'
 import type { Entry, Manifest } from './manifest.ts'
 import { Patterns } from './patterns.ts'
-import { bisect } from './range-set.ts'
 import { parentOf, type RawPath } from './raw-path.ts'
 
 /**
@@ -16,24 +16,24 @@ export async function selectEntries(
 ): Promise<Entry[]> {
   signal?.throwIfAborted()
   if (only.length === 0) return entries
-  const breather = new Breather(signal)
-  const patterns = await Patterns.parse(only, breather)
+  const timeSlice = new TimeSlice(signal)
+  const patterns = await Patterns.parse(only, timeSlice)
   const picked = new Set<RawPath>()
   for (const { path, type } of entries) {
     const isFile = type === 'file'
     if (path === '' && !isFile) continue
     if (picked.has(parentOf(path)) || (await patterns.match(path || name, { isFile }))) picked.add(path)
-    await breather.step()
+    await timeSlice.step()
   }
   if (picked.size === 0) {
     throw new BcastdError('usage', `no file matches ${only.join(' or ')}: "bcastd info" lists the files`)
   }
-  await addLinkTargets(entries, picked, breather)
+  await addLinkTargets(entries, picked, timeSlice)
 
   // Backwards, so that a directory is met after all that is in it.
   const selected: Entry[] = []
   for (const entry of entries.toReversed()) {
-    await breather.step()
+    await timeSlice.step()
     if (!picked.has(entry.path)) continue
     picked.add(parentOf(entry.path))
     selected.push(entry)
@@ -42,11 +42,11 @@ export async function selectEntries(
 }
 
 /** A picked link would dangle without what it leads through and to. */
-async function addLinkTargets(entries: Entry[], picked: Set<RawPath>, breather: Breather): Promise<void> {
+async function addLinkTargets(entries: Entry[], picked: Set<RawPath>, timeSlice: TimeSlice): Promise<void> {
   const targets = new Map<RawPath, RawPath>()
   for (const entry of entries) {
     if (entry.type === 'link') targets.set(entry.path, entry.target)
-    await breather.step()
+    await timeSlice.step()
   }
   if (targets.size === 0) return
 
@@ -63,14 +63,14 @@ async function addLinkTargets(entries: Entry[], picked: Set<RawPath>, breather: 
   const ends = new Set<RawPath>()
   // A set's loop also visits what is added meanwhile.
   for (const link of picked) {
-    await breather.step()
+    await timeSlice.step()
     const target = targets.get(link)
     const end = target === undefined ? undefined : follow(parentOf(link), target)
     if (end === undefined || ends.has(end)) continue
     ends.add(end)
     for (const { path } of entriesBelow(entries, end)) {
       picked.add(path)
-      await breather.step()
+      await timeSlice.step()
     }
   }
 }

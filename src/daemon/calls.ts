@@ -1,6 +1,6 @@
 import * as z from 'zod'
+import { withDeadline } from '../base/waiting.ts'
 import { asBuffer } from '../content/hash.ts'
-import { withDeadline } from '../content/waiting.ts'
 import type { Mesh } from '../mesh/mesh.ts'
 
 /** A question that one daemon puts to another. Both ways it travels as JSON, and unknown fields are dropped. */

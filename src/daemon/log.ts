@@ -1,5 +1,5 @@
 import { type DestinationStream, type Logger, pino } from 'pino'
-import { printable } from '../content/printable.ts'
+import { printable } from '../base/printable.ts'
 import type { Settings } from '../settings/settings.ts'
 
 /** One JSON object a line, or readable lines on a terminal. Never on stdout, which belongs to the program. */

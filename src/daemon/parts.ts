@@ -1,15 +1,15 @@
 import type { Logger } from 'pino'
+import type { Database } from '../base/database.ts'
 import { Catalog } from '../catalog/catalog.ts'
-import type { Database } from '../content/database.ts'
 import { Mesh } from '../mesh/mesh.ts'
 import { controlSocket } from '../settings/paths.ts'
 import type { Settings } from '../settings/settings.ts'
 import { Store } from '../store/store.ts'
+import { Transfers } from '../transfer/transfers.ts'
 import { Calls } from './calls.ts'
 import { OtherCopies } from './lifecycle/other-copies.ts'
 import { isListening } from './listen.ts'
 import type { Shutdown } from './shutdown.ts'
-import { Transfers } from './transfer/transfers.ts'
 
 /** What a node is made of. The services are built on these. */
 export interface Parts {

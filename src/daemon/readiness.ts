@@ -1,6 +1,6 @@
 import { once } from 'node:events'
-import { BcastdError } from '../content/errors.ts'
-import { until, withDeadline } from '../content/waiting.ts'
+import { BcastdError } from '../base/errors.ts'
+import { until, withDeadline } from '../base/waiting.ts'
 import type { Parts } from './parts.ts'
 import { waitingFor } from './views.ts'
 

@@ -1,7 +1,7 @@
 import { once, setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
-import { BcastdError, messageOf } from '../content/errors.ts'
-import { withDeadline } from '../content/waiting.ts'
+import { BcastdError, messageOf } from '../base/errors.ts'
+import { withDeadline } from '../base/waiting.ts'
 
 /** A step that overruns is left behind, so that the later ones still run. To the store that is no worse than a crash. */
 const BUDGET_MS = 3500

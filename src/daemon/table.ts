@@ -1,4 +1,4 @@
-import type { Database } from '../content/database.ts'
+import type { Database } from '../base/database.ts'
 
 /** A small table of JSON values in the daemon's share of the database. A `put` is on disk when it returns. */
 export class Table<Value> {

@@ -1,11 +1,11 @@
 // How the node and its broadcasts look from outside.
 import type { Info, Listed, PeerSummary, Resolved, Status } from '../api/types.ts'
+import { VERSION } from '../base/version.ts'
 import type { Broadcast } from '../catalog/catalog.ts'
 import { hashAt } from '../content/hash.ts'
 import type { Entry, Manifest } from '../content/manifest.ts'
 import { rawToText } from '../content/raw-path.ts'
 import { refOf } from '../content/reference.ts'
-import { VERSION } from '../content/version.ts'
 import { incompatibility } from '../mesh/compatibility.ts'
 import type { Parts } from './parts.ts'
 

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { dirname } from 'node:path'
-import type { Database } from '../content/database.ts'
-import { diskRoom } from '../content/disk-room.ts'
-import { BcastdError, isOutOfSpace, messageOf } from '../content/errors.ts'
-import type { Footprint } from '../content/footprint.ts'
+import type { Database } from '../base/database.ts'
+import { diskRoom } from '../base/disk-room.ts'
+import { BcastdError, isOutOfSpace, messageOf } from '../base/errors.ts'
+import type { Footprint } from '../base/footprint.ts'
 import { MIB } from '../content/limits.ts'
 
 /** LevelDB's write buffer, and the few files that it makes to start a new log. */

@@ -1,4 +1,4 @@
-import { VERSION } from '../content/version.ts'
+import { VERSION } from '../base/version.ts'
 import type { Profile } from './types.ts'
 
 /** Two nodes exchange content only if they have the same number. All else works between any two. */

@@ -1,6 +1,6 @@
 import { open, readFile, rename, writeFile } from 'node:fs/promises'
 import { dirname } from 'node:path'
-import { errnoOf } from '../content/errors.ts'
+import { errnoOf } from '../base/errors.ts'
 
 /** The file's text, or undefined if there is no such file. */
 export async function readIfPresent(path: string): Promise<string | undefined> {

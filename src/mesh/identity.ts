@@ -2,7 +2,7 @@ import { join } from 'node:path'
 import { generateKeyPair, privateKeyFromRaw } from '@libp2p/crypto/keys'
 import type { Ed25519PrivateKey } from '@libp2p/interface'
 import { fromString, toString } from 'uint8arrays'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { readIfPresent, writePrivateJson } from './home-files.ts'
 
 const FORMAT = 1

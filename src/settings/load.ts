@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 import { DEFAULT_PIECE_SIZE, MIB } from '../content/limits.ts'
 import { environmentLayer, fileLayer, givenLayer } from './layers.ts'
 import {

@@ -2,7 +2,7 @@
 import { lstatSync, mkdirSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { isAbsolute, join, resolve } from 'node:path'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 export type Environment = Record<string, string | undefined>
 

@@ -1,4 +1,4 @@
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
 
 /** Says what is wrong with something that the user typed. */
 export const refusal = (typed: string, problem: string): BcastdError =>

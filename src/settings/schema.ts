@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import { checkTag } from '../content/reference.ts'
 import { parseDialAddress, parseListenAddress } from './address.ts'
 import { parseRate, parseSize } from './units.ts'

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf } from '../base/errors.ts'
 import type { Environment } from './paths.ts'
 import type { Settings } from './settings.ts'
 

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { type Block, release } from '../content/buffer-pool.ts'
+import { type Block, release } from '../blocks/buffer-pool.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 
 /** The blocks that arrived last, which are the ones that neighbours are about to ask for. */

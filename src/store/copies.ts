@@ -1,16 +1,16 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import { type RawPath, rawToText } from '../content/raw-path.ts'
 import { BlockCache } from './block-cache.ts'
 import { Checkpoints, type CheckpointsDeps } from './checkpoints.ts'
 import { Copy, type CopyDeps } from './copy.ts'
 import type { CopyRecord, Place } from './index.generated.ts'
-import type { Shelves } from './shelves.ts'
+import type { StoreDirectory } from './store-directory.ts'
 import type { StoreIndex } from './store-index.ts'
 import type { Volume } from './volume.ts'
 
 export interface CopiesDeps extends CheckpointsDeps {
-  shelves: Shelves
+  directory: StoreDirectory
   onPiece: (id: string, isManifest: boolean) => void
 }
 
@@ -31,7 +31,7 @@ export const emptyRecord = (known: Partial<CopyRecord>): CopyRecord => ({
 export class Copies {
   readonly #copies = new Map<string, Copy>()
   readonly #index: StoreIndex
-  readonly #shelves: Shelves
+  readonly #directory: StoreDirectory
   readonly #log: Logger
   readonly #checkpoints: Checkpoints
   readonly #copyDeps: CopyDeps
@@ -40,11 +40,11 @@ export class Copies {
   #uses = 0
 
   constructor(deps: CopiesDeps, { cacheSize }: { cacheSize: number }) {
-    const { index, shelves, log, onPiece } = deps
+    const { index, directory, log, onPiece } = deps
     this.#index = index
-    this.#shelves = shelves
+    this.#directory = directory
     this.#log = log
-    this.#checkpoints = new Checkpoints(deps, shelves.copies)
+    this.#checkpoints = new Checkpoints(deps, directory.copies)
     this.#copyDeps = {
       index,
       cache: new BlockCache(cacheSize),
@@ -58,7 +58,7 @@ export class Copies {
   }
 
   add(digest: string, record: CopyRecord): Copy {
-    const copy = new Copy(this.#copyDeps, { digest, folder: this.#shelves.folderOf(digest), record })
+    const copy = new Copy(this.#copyDeps, { digest, folder: this.#directory.folderOf(digest), record })
     this.#copies.set(digest, copy)
     this.#uses = Math.max(this.#uses, record.lastUse)
     return copy
@@ -164,7 +164,7 @@ export class Copies {
         this.#index.removePlace(volume.pieceId(piece), copy.digest)
     }
     // The folder goes first: on a full disk, the index has no room to commit until it has.
-    await this.#shelves.discard(copy.folder.path)
+    await this.#directory.discard(copy.folder.path)
     await (hasLostManifest ? this.prunePlaces() : this.#index.commit())
   }
 

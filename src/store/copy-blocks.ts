@@ -1,4 +1,4 @@
-import type { RangeSet } from '../content/range-set.ts'
+import type { RangeSet } from '../base/range-set.ts'
 import { RUN_BLOCKS, type Volume } from './volume.ts'
 
 export interface LocalSource {

@@ -1,11 +1,11 @@
 import fs from 'node:fs'
-import { Breather } from '../content/breather.ts'
+import { errnoOf } from '../base/errors.ts'
+import { TimeSlice } from '../base/time-slice.ts'
+import { type CopyFolder, mayChange, under } from '../blocks/copy-folder.ts'
 import { entryAt } from '../content/entries.ts'
-import { errnoOf } from '../content/errors.ts'
 import { storedMode } from '../content/folder.ts'
 import type { Entry } from '../content/manifest.ts'
 import { parentOf, type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { type CopyFolder, mayChange, under } from './copy-folder.ts'
 import type { Stamps } from './stamps.ts'
 
 const READ_ONLY = storedMode(true)
@@ -39,7 +39,7 @@ export class Directories {
   /** Makes the missing ones and clears out the strays, from the top down, so that no path leads through a link. */
   async tidy(): Promise<void> {
     const { folder, root, entries, stamps, isCopy } = this.#options
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     const top = parentOf(root)
     folder.make()
     if (folder.lstat(top)?.isDirectory() === false) this.setAside(top)
@@ -56,14 +56,14 @@ export class Directories {
         await this.#clear(path, entryOf)
         if (isCopy) stamps.set(entry, stats.ctimeMs)
       }
-      await breather.step()
+      await timeSlice.step()
     }
   }
 
   /** Makes them read-only. */
   async protect(): Promise<void> {
     const { folder, root, entries, stamps, isCopy } = this.#options
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     const protect = (path: RawPath, entry?: Entry) => {
       const before = folder.lstat(path)
       if (!before || (before.mode & 0o7777) === READ_ONLY) return
@@ -75,13 +75,13 @@ export class Directories {
     for (const entry of entries) {
       if (entry.type !== 'directory') continue
       protect(under(root, entry.path), entry)
-      await breather.step()
+      await timeSlice.step()
     }
   }
 
   async #clear(directory: RawPath, entryOf: (path: RawPath) => Entry | undefined): Promise<void> {
     const { folder } = this.#options
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     const strays: RawPath[] = []
     if (((folder.lstat(directory)?.mode ?? 0) & READ_ONLY) !== READ_ONLY) folder.chmod(directory, READ_ONLY)
     const listing = fs.opendirSync(rawToBytes(folder.absolute(directory)), { encoding: 'latin1', bufferSize: 256 })
@@ -90,7 +90,7 @@ export class Directories {
         const path = `${directory}/${found.name}`
         const entry = entryOf(path)
         if (!entry || !hasType(found, entry)) strays.push(path)
-        await breather.step()
+        await timeSlice.step()
       }
     } finally {
       listing.closeSync()
@@ -120,7 +120,7 @@ export class Directories {
    */
   async #leaveBehind(directory: RawPath, stuck: RawPath[]): Promise<void> {
     const { folder, root, entries, stamps } = this.#options
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     const [next, old] = [folder.strayPath(directory), folder.strayPath(directory)]
     const made = new Set([directory])
     folder.makeDirectory(next)
@@ -133,7 +133,7 @@ export class Directories {
         folder.makeDirectory(link)
         made.add(path)
       } else hardLink({ folder, stamps }, entry, path, link)
-      await breather.step()
+      await timeSlice.step()
     }
     // To move a directory is to write to it.
     folder.chmod(directory, 0o755)

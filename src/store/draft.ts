@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto'
 import { statSync } from 'node:fs'
+import { DISK_BLOCK, type Footprint, onDisk } from '../base/footprint.ts'
+import { makeDirectory } from '../blocks/copy-folder.ts'
 import { folderPaths } from '../content/folder.ts'
-import { DISK_BLOCK, type Footprint, onDisk } from '../content/footprint.ts'
 import { BLOCK_SIZE, HASH_SIZE } from '../content/limits.ts'
 import { checkLimits } from '../content/manifest-check.ts'
-import { makeDirectory } from './copy-folder.ts'
-import type { Shelves } from './shelves.ts'
 import type { Need, Space } from './space.ts'
+import type { StoreDirectory } from './store-directory.ts'
 import { FOLDER, sum } from './usage.ts'
 
 /** A typical entry's share of a manifest. */
@@ -18,16 +18,16 @@ export class Draft {
   readonly folder: string
   /** Set once the store has begun to take the folder over. */
   adoption?: Promise<unknown>
-  readonly #shelves: Shelves
+  readonly #directory: StoreDirectory
   readonly #space: Space
   #release?: () => void
   #size = 0
   #footprint = FOLDER
 
-  constructor({ shelves, space }: { shelves: Shelves; space: Space }) {
-    this.#shelves = shelves
+  constructor({ directory, space }: { directory: StoreDirectory; space: Space }) {
+    this.#directory = directory
     this.#space = space
-    this.folder = shelves.scratchFolder(this.id)
+    this.folder = directory.scratchFolder(this.id)
   }
 
   get size(): number {
@@ -57,7 +57,7 @@ export class Draft {
 
   async discard(): Promise<void> {
     await Promise.allSettled([this.adoption])
-    await this.#shelves.discard(this.folder)
+    await this.#directory.discard(this.folder)
     this.releaseRoom()
   }
 

@@ -1,16 +1,16 @@
 import fs from 'node:fs'
 import { copyFile } from 'node:fs/promises'
 import { promisify } from 'node:util'
-import { Breather } from '../content/breather.ts'
-import { BcastdError, errnoOf } from '../content/errors.ts'
+import { BcastdError, errnoOf } from '../base/errors.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { TimeSlice } from '../base/time-slice.ts'
+import { type CopyFolder, mayChange, under, VIEWS } from '../blocks/copy-folder.ts'
 import { storedMode } from '../content/folder.ts'
 import { blocksIn } from '../content/hash.ts'
 import type { Extent, Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import type { FileEntry } from '../content/manifest.ts'
-import { RangeSet } from '../content/range-set.ts'
 import { fsPath, type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { type CopyFolder, mayChange, under, VIEWS } from './copy-folder.ts'
 import type { Stamps } from './stamps.ts'
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE, O_CREAT, O_EXCL, O_NOFOLLOW, O_NONBLOCK, O_RDONLY, O_WRONLY } = fs.constants
@@ -46,7 +46,7 @@ export class FileTree {
 
   /** Fills one buffer per block, from block `start` on. Returns the blocks that are not all on disk, padded with zeros. */
   async read(start: number, blocks: Buffer[]): Promise<RangeSet> {
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     const missing = new RangeSet()
     for (const extent of this.#options.layout.extents(start, start + blocks.length)) {
       const parts = partsOf(extent, blocks)
@@ -62,7 +62,7 @@ export class FileTree {
         const { offset, length } = extent
         missing.add(start + Math.floor((offset + bytesRead) / BLOCK_SIZE), start + blocksIn(offset + length))
       }
-      await breather.step()
+      await timeSlice.step()
     }
     return missing
   }
@@ -70,7 +70,7 @@ export class FileTree {
   /** One at a time. `written` is what the files hold so far. */
   async write(start: number, blocks: Buffer[], written: RangeSet): Promise<void> {
     const { layout, stamps } = this.#options
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     for (const extent of layout.extents(start, start + blocks.length)) {
       const { entry, offset, position } = extent
       if (this.#writing?.entry !== entry) this.rest()
@@ -81,7 +81,7 @@ export class FileTree {
       await writeExtent(fd, extent, partsOf(extent, blocks))
       if (carry) carry(fs.fstatSync(fd))
       else stamps?.set(entry, fs.fstatSync(fd).ctimeMs)
-      await breather.step()
+      await timeSlice.step()
     }
   }
 

@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 
 /** How far each block has come. Each set lies within the one before. */
 export class Holdings {

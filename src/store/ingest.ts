@@ -1,6 +1,6 @@
 import { open, writeFile } from 'node:fs/promises'
-import { BufferPool } from '../content/buffer-pool.ts'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
+import { BufferPool } from '../blocks/buffer-pool.ts'
 import { folderPaths, storedMode } from '../content/folder.ts'
 import { asBuffer, fromHex, hashBlocks, pieceIdOf } from '../content/hash.ts'
 import { BLOCK_SIZE, HASH_SIZE, MIB } from '../content/limits.ts'

@@ -1,8 +1,8 @@
 import fs from 'node:fs'
 import * as z from 'zod'
+import type { CopyFolder } from '../blocks/copy-folder.ts'
 import { asBuffer } from '../content/hash.ts'
 import { rawToBytes } from '../content/raw-path.ts'
-import type { CopyFolder } from './copy-folder.ts'
 
 const { O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_WRONLY } = fs.constants
 const LABEL = 'label'

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import { messageOf } from '../content/errors.ts'
+import { messageOf } from '../base/errors.ts'
 import type { Copies } from './copies.ts'
 import type { Copy } from './copy.ts'
 

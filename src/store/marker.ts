@@ -1,6 +1,6 @@
 import fs from 'node:fs'
 import { join } from 'node:path'
-import { errnoOf } from '../content/errors.ts'
+import { errnoOf } from '../base/errors.ts'
 
 /** What ties a store's directory to the index that describes it. */
 export interface Mark {

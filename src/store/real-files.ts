@@ -1,11 +1,11 @@
 import fs from 'node:fs'
-import { Breather } from '../content/breather.ts'
-import { BcastdError } from '../content/errors.ts'
+import { BcastdError } from '../base/errors.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { TimeSlice } from '../base/time-slice.ts'
+import { mayChange, under } from '../blocks/copy-folder.ts'
 import { storedMode } from '../content/folder.ts'
 import type { Entry, FileEntry } from '../content/manifest.ts'
-import { RangeSet } from '../content/range-set.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
-import { mayChange, under } from './copy-folder.ts'
 import { Directories, type TreeOptions } from './directories.ts'
 import type { Volume } from './volume.ts'
 
@@ -42,7 +42,7 @@ export class RealFiles {
     if (volume.held.isEmpty && !folder.lstat(root)) return new RangeSet()
     await this.directories.tidy()
 
-    const breather = new Breather(signal)
+    const timeSlice = new TimeSlice(signal)
     const changed: { entry: Entry; ctimeMs: number }[] = []
     const missing: Entry[] = []
     let anyPiece = all || volume.held.isEmpty
@@ -54,7 +54,7 @@ export class RealFiles {
         changed.push({ entry, ctimeMs: stats.ctimeMs })
         anyPiece ||= !isSparse(stats)
       }
-      await breather.step()
+      await timeSlice.step()
     }
     if (!all && changed.length + missing.length === 0) return new RangeSet()
 
@@ -100,7 +100,7 @@ export class RealFiles {
    */
   async seal(entries: Entry[]): Promise<boolean> {
     const { layout, holdings } = this.#volume
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     await this.directories.tidy()
     let intact = true
     for (const entry of entries) {
@@ -110,7 +110,7 @@ export class RealFiles {
       else if (entry.size > 0 && !this.#isIntact(entry, stats)) intact = false
       else if (stats?.size !== entry.size || (stats.mode & 0o7777) !== storedMode(entry.executable))
         await this.#volume.tree.trim(entry)
-      await breather.step()
+      await timeSlice.step()
     }
     if (holdings.written.covers(0, layout.blockCount)) await this.directories.protect()
     return intact
@@ -129,12 +129,12 @@ export class RealFiles {
   /** For files that were hashed as they were written, where nobody else could reach them. Returns whether all are there. */
   async trust(): Promise<boolean> {
     const { entries, stamps } = this.#tree
-    const breather = new Breather()
+    const timeSlice = new TimeSlice()
     for (const entry of entries) {
       const stats = this.#lstat(entry)
       if (!stats || (entry.type === 'file' && stats.size !== entry.size)) return false
       stamps.set(entry, stats.ctimeMs)
-      await breather.step()
+      await timeSlice.step()
     }
     await this.directories.protect()
     return true

@@ -2,12 +2,12 @@ import type { Logger } from 'pino'
 import { type Copies, emptyRecord } from './copies.ts'
 import type { Copy, Pin } from './copy.ts'
 import { readLabel } from './label.ts'
-import type { Findings, Shelves } from './shelves.ts'
+import type { Findings, StoreDirectory } from './store-directory.ts'
 import type { StoreIndex } from './store-index.ts'
 
 export interface RecoveryDeps {
   index: StoreIndex
-  shelves: Shelves
+  directory: StoreDirectory
   copies: Copies
   log: Logger
   /** Gives the catalog the names that labels have kept. */
@@ -26,7 +26,7 @@ export interface Loaded {
  * date, so no bytes are deleted.
  */
 export async function loadCopies(deps: RecoveryDeps, { digests, knowsMore, isIndexOlder }: Findings): Promise<Loaded> {
-  const { index, shelves, copies, log } = deps
+  const { index, directory, copies, log } = deps
   const doubtful: Copy[] = []
   const labelled: Copy[] = []
   let missing = 0
@@ -46,7 +46,7 @@ export async function loadCopies(deps: RecoveryDeps, { digests, knowsMore, isInd
   }
   if (missing > 0) {
     const cure = 'if its disk is not mounted, mount it: they are then taken back in'
-    log.warn({ copies: missing }, `copies are missing from ${shelves.copies}; ${cure}`)
+    log.warn({ copies: missing }, `copies are missing from ${directory.copies}; ${cure}`)
   }
 
   for (const digest of digests) {

@@ -1,9 +1,9 @@
 import PQueue from 'p-queue'
-import { diskRoom } from '../content/disk-room.ts'
-import { BcastdError, isOutOfSpace } from '../content/errors.ts'
-import type { Footprint } from '../content/footprint.ts'
+import { diskRoom } from '../base/disk-room.ts'
+import { BcastdError, isOutOfSpace } from '../base/errors.ts'
+import type { Footprint } from '../base/footprint.ts'
+import { showSize } from '../base/sizes.ts'
 import { GIB } from '../content/limits.ts'
-import { showSize } from '../content/sizes.ts'
 import type { Copy } from './copy.ts'
 
 export interface SpaceDeps {

@@ -1,6 +1,6 @@
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
-import { type Database, keysUnder } from '../content/database.ts'
+import { type Database, keysUnder } from '../base/database.ts'
 import { asBuffer } from '../content/hash.ts'
 import { MIB } from '../content/limits.ts'
 import { CopyRecord, PieceRecord, type Place } from './index.generated.ts'

@@ -4,25 +4,25 @@ import { EventEmitter } from 'node:events'
 import { rmSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import type { Logger } from 'pino'
-import type { Database } from '../content/database.ts'
-import { messageOf } from '../content/errors.ts'
+import type { Database } from '../base/database.ts'
+import { messageOf } from '../base/errors.ts'
+import type { Footprint } from '../base/footprint.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { VIEWS } from '../blocks/copy-folder.ts'
 import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
-import type { Footprint } from '../content/footprint.ts'
 import { digestOf } from '../content/hash.ts'
 import { decodeManifest } from '../content/manifest-codec.ts'
-import { RangeSet } from '../content/range-set.ts'
 import { rawToText } from '../content/raw-path.ts'
 import { mergeIn, moveIn } from './adopt.ts'
 import { Copies } from './copies.ts'
-import { VIEWS } from './copy-folder.ts'
 import type { Pin } from './copy.ts'
 import { Draft } from './draft.ts'
 import { fillDraft, type IngestOptions } from './ingest.ts'
 import { Looks, type Sight } from './looks.ts'
 import { loadCopies, type Loaded, type RecoveryDeps } from './recovery.ts'
-import { Shelves, type ShelvesOptions } from './shelves.ts'
 import { Space } from './space.ts'
+import { StoreDirectory, type StoreDirectoryOptions } from './store-directory.ts'
 import { StoreIndex } from './store-index.ts'
 
 export type { Draft, Pin }
@@ -36,7 +36,7 @@ export interface StoreDeps extends Pick<RecoveryDeps, 'restoreNames'> {
   signedNames: (digest: string) => Uint8Array[]
 }
 
-export interface StoreOptions extends ShelvesOptions {
+export interface StoreOptions extends StoreDirectoryOptions {
   maxSize: number
   cacheSize: number
 }
@@ -56,7 +56,7 @@ export class Store extends EventEmitter<StoreEvents> {
   readonly copies: Copies
   readonly space: Space
   readonly #deps: StoreDeps
-  readonly #shelves: Shelves
+  readonly #directory: StoreDirectory
   readonly #looks: Looks
   readonly #adoptions = new Map<string, Promise<unknown>>()
   #opening?: Promise<void>
@@ -71,8 +71,8 @@ export class Store extends EventEmitter<StoreEvents> {
       isManifest ? this.emit('manifest', id) : this.emit('pieces', [id])
     this.#deps = deps
     this.index = index
-    this.#shelves = new Shelves({ index, log }, options)
-    this.copies = new Copies({ ...deps, index, shelves: this.#shelves, onPiece }, options)
+    this.#directory = new StoreDirectory({ index, log }, options)
+    this.copies = new Copies({ ...deps, index, directory: this.#directory, onPiece }, options)
     this.#looks = new Looks({ copies: this.copies, log })
     this.space = new Space(
       {
@@ -107,8 +107,8 @@ export class Store extends EventEmitter<StoreEvents> {
 
   /** Call it before new work. If the directory has gone or been replaced, the store begins again with what is there. */
   async checkInPlace(): Promise<void> {
-    if (!this.#opening && !this.#closed && !this.#shelves.isInPlace) {
-      this.#deps.log.warn(`the store in ${this.#shelves.copies} has been removed or replaced: opening it again`)
+    if (!this.#opening && !this.#closed && !this.#directory.isInPlace) {
+      this.#deps.log.warn(`the store in ${this.#directory.copies} has been removed or replaced: opening it again`)
       for (const copy of this.copies.all()) this.copies.forget(copy)
       this.emit('replaced')
       const reopening = this.#load().then(() => void this.emit('reopened'))
@@ -196,7 +196,7 @@ export class Store extends EventEmitter<StoreEvents> {
   async dropViews(digest: string): Promise<void> {
     const copy = this.copies.get(digest)
     if (!copy?.folder.lstat(VIEWS)) return
-    await this.#shelves.discard(`${copy.folder.path}/${VIEWS}`)
+    await this.#directory.discard(`${copy.folder.path}/${VIEWS}`)
     await copy.countExtras()
     await this.copies.save(copy)
   }
@@ -208,7 +208,7 @@ export class Store extends EventEmitter<StoreEvents> {
 
   async openDraft(size: number, footprint?: Footprint): Promise<Draft> {
     await this.checkInPlace()
-    const draft = new Draft({ shelves: this.#shelves, space: this.space })
+    const draft = new Draft({ directory: this.#directory, space: this.space })
     await draft.reserve(size, footprint).catch(async (error: unknown) => {
       await draft.discard()
       throw this.space.explain(error, draft.need)
@@ -243,16 +243,16 @@ export class Store extends EventEmitter<StoreEvents> {
 
   async #load(): Promise<void> {
     const { index, copies } = this
-    const shelves = this.#shelves
-    const loaded = await shelves.open((findings) => loadCopies({ ...this.#deps, index, shelves, copies }, findings))
-    this.#recovery = this.#recover(loaded, shelves.leftovers()).catch((error: unknown) => {
+    const directory = this.#directory
+    const loaded = await directory.open((findings) => loadCopies({ ...this.#deps, index, directory, copies }, findings))
+    this.#recovery = this.#recover(loaded, directory.leftovers()).catch((error: unknown) => {
       if (!this.#closed) this.#deps.log.error(`could not go through the store: ${messageOf(error)}`)
     })
   }
 
   /** It runs beside other work, since hashing may take long. A copy that is asked for meanwhile is looked at then. */
   async #recover({ doubtful, missing }: Loaded, leftovers: string[]): Promise<void> {
-    const discarding = Promise.all(leftovers.map((folder) => this.#shelves.discard(folder)))
+    const discarding = Promise.all(leftovers.map((folder) => this.#directory.discard(folder)))
     for (const copy of doubtful) {
       await this.#looks.look(copy)
       await copy.countExtras()

@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process'
 import { open } from 'node:fs/promises'
 import { promisify } from 'node:util'
-import { errnoOf } from '../content/errors.ts'
+import { errnoOf } from '../base/errors.ts'
 import { parentOf, type RawPath, rawFromText, rawToBytes } from '../content/raw-path.ts'
 
 /** Past this, syncing the whole filesystem once is quicker than syncing each path. */

@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs'
 import { basename } from 'node:path'
+import type { CopyFolder } from '../blocks/copy-folder.ts'
 import { sha256 } from '../content/hash.ts'
 import { pathFields, type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
-import type { CopyFolder } from './copy-folder.ts'
 
 const ALIASES = 'aliases'
 

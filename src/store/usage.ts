@@ -1,12 +1,13 @@
+import { DISK_BLOCK, type Footprint, onDisk } from '../base/footprint.ts'
+import type { RangeSet } from '../base/range-set.ts'
 // What the parts of a copy take of the disk.
-import { Breather } from '../content/breather.ts'
-import { DISK_BLOCK, type Footprint, footprintOf, onDisk } from '../content/footprint.ts'
+import { TimeSlice } from '../base/time-slice.ts'
+import type { CopyFolder } from '../blocks/copy-folder.ts'
+import { footprintOf } from '../content/entries.ts'
 import type { Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import type { Entry } from '../content/manifest.ts'
-import type { RangeSet } from '../content/range-set.ts'
 import type { RawPath } from '../content/raw-path.ts'
-import type { CopyFolder } from './copy-folder.ts'
 
 export const NOTHING: Footprint = { bytes: 0, inodes: 0 }
 
@@ -33,7 +34,7 @@ export function overheadOf(layout: Layout, blocks: RangeSet): Footprint {
 
 /** As `du` does. A file with a second name is the copy's own, as in a view. */
 export async function measure(folder: CopyFolder, top: RawPath): Promise<Footprint> {
-  const breather = new Breather()
+  const timeSlice = new TimeSlice()
   const total = { ...NOTHING }
   const ahead = [top]
   for (let path = ahead.pop(); path !== undefined; path = ahead.pop()) {
@@ -45,7 +46,7 @@ export async function measure(folder: CopyFolder, top: RawPath): Promise<Footpri
       total.bytes += DISK_BLOCK
       for (const name of folder.list(path)) ahead.push(`${path}/${name}`)
     }
-    await breather.step()
+    await timeSlice.step()
   }
   return total
 }

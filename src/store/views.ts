@@ -1,12 +1,12 @@
 import fs from 'node:fs'
-import { Breather } from '../content/breather.ts'
+import { DISK_BLOCK, type Footprint } from '../base/footprint.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { TimeSlice } from '../base/time-slice.ts'
+import { under, VIEWS } from '../blocks/copy-folder.ts'
 import { indexOfPath } from '../content/entries.ts'
-import { DISK_BLOCK, type Footprint } from '../content/footprint.ts'
 import { sha256 } from '../content/hash.ts'
 import type { Entry, Manifest } from '../content/manifest.ts'
-import { RangeSet } from '../content/range-set.ts'
 import { type RawPath, rawToBytes } from '../content/raw-path.ts'
-import { under, VIEWS } from './copy-folder.ts'
 import type { Content, Copy } from './copy.ts'
 import { Directories, hardLink } from './directories.ts'
 import type { Space } from './space.ts'
@@ -32,7 +32,7 @@ export async function makeView(space: Space, copy: Copy, content: Content, entri
   }
   if (!folder.lstat(top + SELECTION)) saveSelection(copy, top, manifest, entries)
 
-  const breather = new Breather()
+  const timeSlice = new TimeSlice()
   const directories = new Directories({ ...tree, root, entries, isCopy: false })
   await directories.tidy()
   for (const entry of entries) {
@@ -44,7 +44,7 @@ export async function makeView(space: Space, copy: Copy, content: Content, entri
       if (linked) directories.setAside(link)
       hardLink(tree, entry, original, link)
     }
-    await breather.step()
+    await timeSlice.step()
   }
   await directories.protect()
   return root

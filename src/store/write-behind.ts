@@ -1,5 +1,5 @@
-import { type Block, release } from '../content/buffer-pool.ts'
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { type Block, release } from '../blocks/buffer-pool.ts'
 
 /** Blocks wait this long for neighbours to be written with, unless a whole batch is there sooner. */
 const DELAY_MS = 200

@@ -1,4 +1,4 @@
-import { type Range, RangeSet } from '../content/range-set.ts'
+import { type Range, RangeSet } from '../base/range-set.ts'
 import type { Ask, News } from './messages.ts'
 import { Overdue } from './overdue.ts'
 import { Pace } from './pace.ts'

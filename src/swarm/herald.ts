@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 
 /** A round of news takes `usual`, or on slow links as long as `ROUND_BLOCKS` take to arrive. */
 const ROUND_MS = { least: 5, usual: 200, most: 800 }

@@ -1,4 +1,4 @@
-import type { RangeSet } from '../content/range-set.ts'
+import type { RangeSet } from '../base/range-set.ts'
 
 /** From a node that fetches to one of its sources. */
 export type Ask =

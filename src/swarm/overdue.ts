@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 
 /**
  * Decides when to stop waiting for a block to come round through the swarm, and to take it from whoever holds it.

@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 import type { News } from './messages.ts'
 import { type Mark, Pace } from './pace.ts'
 

@@ -1,5 +1,5 @@
-import { RangeSet } from '../content/range-set.ts'
-import { shuffled } from '../content/shuffled.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { shuffled } from '../base/shuffled.ts'
 import { Herald } from './herald.ts'
 import { type News, SMALL_NEED } from './messages.ts'
 import { Rationer } from './rationer.ts'

@@ -1,4 +1,4 @@
-import { type Range, RangeSet } from '../content/range-set.ts'
+import { type Range, RangeSet } from '../base/range-set.ts'
 import { type Mark, Pace } from './pace.ts'
 
 interface Request {

@@ -1,4 +1,4 @@
-import { RangeSet } from '../content/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 import type { Source } from './source.ts'
 
 /** The nodes of a zone take turns at bringing blocks in, by stripes of this many. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { VERSION } from '../../src/content/version.ts'
+import { VERSION } from '../../src/base/version.ts'
 import { startCluster } from '../support/cluster.ts'
 import { spawnCommand } from '../support/command.ts'
 

@@ -1,9 +1,9 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { RangeSet } from '../../src/base/range-set.ts'
 import { Cursor } from '../../src/client/output/cursor.ts'
 import { Layout } from '../../src/content/layout.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { RangeSet } from '../../src/content/range-set.ts'
 
 test('each selected byte is given once, only when its block is ready, in whatever order blocks arrive', () => {
   const files = fc.array(fc.record({ size: fc.nat(20 * BLOCK_SIZE), selected: fc.boolean() }), { maxLength: 8 })

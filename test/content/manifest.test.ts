@@ -1,7 +1,7 @@
 import { mkdirSync, realpathSync, symlinkSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { BcastdError } from '../../src/content/errors.ts'
+import { BcastdError } from '../../src/base/errors.ts'
 import { BLOCK_SIZE, MAX_BROADCAST_SIZE } from '../../src/content/limits.ts'
 import { escapingLinks } from '../../src/content/manifest-check.ts'
 import { decodeManifest, encodeManifest } from '../../src/content/manifest-codec.ts'

@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { RangeSet } from '../../src/content/range-set.ts'
+import { RangeSet } from '../../src/base/range-set.ts'
 
 const SPAN = 40
 const numbers = Array.from({ length: SPAN + 1 }, (_, value) => value)

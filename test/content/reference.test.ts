@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { BcastdError } from '../../src/content/errors.ts'
+import { BcastdError } from '../../src/base/errors.ts'
 import { isTag, nameOf, parsePieceReference, parseReference, pieceNameOf } from '../../src/content/reference.ts'
 
 const digest = 'ab'.repeat(32)

@@ -1,7 +1,7 @@
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
+import { VERSION } from '../../src/base/version.ts'
 import { fromHex } from '../../src/content/hash.ts'
-import { VERSION } from '../../src/content/version.ts'
 import { PIECE_PROTOCOL_VERSION as OURS } from '../../src/mesh/compatibility.ts'
 import { startCluster, type TestCluster } from '../support/cluster.ts'
 import { Meshes } from '../support/meshes.ts'

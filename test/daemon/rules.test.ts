@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { RangeSet } from '../../src/content/range-set.ts'
+import { RangeSet } from '../../src/base/range-set.ts'
 import { parseByteRange } from '../../src/daemon/control/byte-range.ts'
 import { cellsOf, MAX_CELLS } from '../../src/daemon/fleet/piece-cells.ts'
 import { isWithdrawn } from '../../src/daemon/fleet/withdrawn.ts'

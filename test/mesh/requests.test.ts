@@ -1,6 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto'
 import { describe, expect, test } from 'vitest'
-import { BcastdError } from '../../src/content/errors.ts'
+import { BcastdError } from '../../src/base/errors.ts'
 import { MIB } from '../../src/content/limits.ts'
 import { startMeshes } from '../support/meshes.ts'
 import { empty, idsOf, signal } from './support.ts'

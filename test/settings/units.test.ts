@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { BcastdError } from '../../src/content/errors.ts'
+import { BcastdError } from '../../src/base/errors.ts'
 import { GIB, MIB } from '../../src/content/limits.ts'
 import { parseDialAddress, parseListenAddress } from '../../src/settings/address.ts'
 import { parseDuration, parseRate, parseSize } from '../../src/settings/units.ts'

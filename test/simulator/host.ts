@@ -1,5 +1,5 @@
+import { RangeSet } from '../../src/base/range-set.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { RangeSet } from '../../src/content/range-set.ts'
 import { Fetcher } from '../../src/swarm/fetcher.ts'
 import { type Ask, type News, TICK_MS } from '../../src/swarm/messages.ts'
 import { Seeker } from '../../src/swarm/seeker.ts'

@@ -1,5 +1,5 @@
+import { RangeSet } from '../../src/base/range-set.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { RangeSet } from '../../src/content/range-set.ts'
 import { Clock } from './clock.ts'
 import { Host, type HostOptions } from './host.ts'
 

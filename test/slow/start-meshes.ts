@@ -1,7 +1,7 @@
 // Run inside a network namespace: starts meshes on the default listen address, and prints how each fared.
 import { join } from 'node:path'
 import { pino } from 'pino'
-import { messageOf } from '../../src/content/errors.ts'
+import { messageOf } from '../../src/base/errors.ts'
 import { bareAddress } from '../../src/mesh/contacts.ts'
 import { Mesh } from '../../src/mesh/mesh.ts'
 

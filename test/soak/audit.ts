@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { errnoOf } from '../../src/content/errors.ts'
+import { errnoOf } from '../../src/base/errors.ts'
 import { call } from '../daemon/support.ts'
 import { type Checker, RECOVERY_MS } from './checker.ts'
 import type { Link } from './links.ts'

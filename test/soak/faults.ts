@@ -1,6 +1,6 @@
 import { cpSync, renameSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { messageOf } from '../../src/content/errors.ts'
+import { messageOf } from '../../src/base/errors.ts'
 import { Network } from '../support/network.ts'
 import type { TestNode } from '../support/node.ts'
 import type { Checker } from './checker.ts'

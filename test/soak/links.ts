@@ -1,6 +1,6 @@
 import { readlink } from 'node:fs/promises'
 import { join } from 'node:path'
-import { messageOf } from '../../src/content/errors.ts'
+import { messageOf } from '../../src/base/errors.ts'
 import type { TestNode } from '../support/node.ts'
 import type { Checker } from './checker.ts'
 import { summarizePath } from './contents.ts'

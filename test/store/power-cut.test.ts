@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import fc from 'fast-check'
 import { expect, test, vi } from 'vitest'
+import { RangeSet } from '../../src/base/range-set.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { RangeSet } from '../../src/content/range-set.ts'
 import { sample, scratch } from '../support/samples.ts'
 import { beginCopy, ingest, openStore, pass } from './support.ts'
 

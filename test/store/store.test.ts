@@ -1,9 +1,9 @@
 import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { expect, test } from 'vitest'
-import { roomFrom } from '../../src/content/disk-room.ts'
+import { roomFrom } from '../../src/base/disk-room.ts'
+import { removeTree } from '../../src/base/remove-tree.ts'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
-import { removeTree } from '../../src/content/remove-tree.ts'
 import { fingerprint, sample, scratch } from '../support/samples.ts'
 import { beginCopy, ingest, openStore, pass, PIECE_SIZE } from './support.ts'
 

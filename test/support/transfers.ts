@@ -2,10 +2,10 @@ import { chmod, open, readdir } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { expect } from 'vitest'
 import type { Resolved } from '../../src/api/types.ts'
+import { removeTree } from '../../src/base/remove-tree.ts'
 import type { Cluster } from '../../src/client/cluster.ts'
 import { folderPaths } from '../../src/content/folder.ts'
 import { KIB } from '../../src/content/limits.ts'
-import { removeTree } from '../../src/content/remove-tree.ts'
 import type { TestNode } from './node.ts'
 
 export const PIECE = 256 * KIB

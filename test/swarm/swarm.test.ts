@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { RangeSet } from '../../src/base/range-set.ts'
 import { MIB } from '../../src/content/limits.ts'
-import { RangeSet } from '../../src/content/range-set.ts'
 import { World } from '../simulator/world.ts'
 
 // Times here are virtual, so they are the same on every machine.

@@ -1,5 +1,5 @@
 import { once } from 'node:events'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { onlyOption, REF_HELP, temporaryOption, waitOption } from '../arguments.ts'
 import type { Context } from '../context.ts'
 

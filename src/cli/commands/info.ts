@@ -1,5 +1,5 @@
 import type { Info } from '../../api/types.ts'
-import { showSize } from '../../content/sizes.ts'
+import { showSize } from '../../base/sizes.ts'
 import { REF_HELP } from '../arguments.ts'
 import type { Context } from '../context.ts'
 import { type Column, facts, table } from '../terminal/table.ts'

@@ -1,5 +1,5 @@
 import type { PeerSummary } from '../../api/types.ts'
-import { showSize } from '../../content/sizes.ts'
+import { showSize } from '../../base/sizes.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
 import { pairs, shortPeer, withoutPeerId } from '../terminal/text.ts'

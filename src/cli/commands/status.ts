@@ -1,5 +1,5 @@
 import type { Status } from '../../api/types.ts'
-import { showSize } from '../../content/sizes.ts'
+import { showSize } from '../../base/sizes.ts'
 import type { Context } from '../context.ts'
 import { facts } from '../terminal/table.ts'
 import { count, pairs } from '../terminal/text.ts'

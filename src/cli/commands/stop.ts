@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { BcastdError } from '../../base/errors.ts'
 import { connect } from '../../client/connect.ts'
-import { BcastdError } from '../../content/errors.ts'
 import type { Context } from '../context.ts'
 
 const POLL_MS = 20

@@ -1,5 +1,5 @@
 import type { TagMove } from '../../api/types.ts'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { checkTag, isTag } from '../../content/reference.ts'
 import { REF_HELP } from '../arguments.ts'
 import type { Context } from '../context.ts'

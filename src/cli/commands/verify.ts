@@ -1,6 +1,6 @@
 import type { Verified } from '../../api/types.ts'
-import { BcastdError } from '../../content/errors.ts'
-import { showSize } from '../../content/sizes.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { showSize } from '../../base/sizes.ts'
 import type { Context } from '../context.ts'
 import type { Column } from '../terminal/table.ts'
 

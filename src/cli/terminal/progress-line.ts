@@ -1,7 +1,7 @@
 import prettyMs from 'pretty-ms'
 import type { Progress } from '../../api/types.ts'
-import { printable } from '../../content/printable.ts'
-import { showSize } from '../../content/sizes.ts'
+import { printable } from '../../base/printable.ts'
+import { showSize } from '../../base/sizes.ts'
 import { bar, count, percent, rate } from './text.ts'
 
 const MIN_BAR = 10

@@ -1,4 +1,4 @@
-import { printable } from '../../content/printable.ts'
+import { printable } from '../../base/printable.ts'
 import { type Colour, paint } from './text.ts'
 
 const GAP = '  '

@@ -1,6 +1,6 @@
 import { styleText } from 'node:util'
 import type { Listed } from '../../api/types.ts'
-import { showSize } from '../../content/sizes.ts'
+import { showSize } from '../../base/sizes.ts'
 
 export type Colour = 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
 

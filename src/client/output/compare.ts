@@ -1,4 +1,4 @@
-import type { Breather } from '../../content/breather.ts'
+import type { TimeSlice } from '../../base/time-slice.ts'
 import { hashAt, hashBlocks, pieceIdOf } from '../../content/hash.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { fsPath, type RawPath } from '../../content/raw-path.ts'
@@ -20,7 +20,7 @@ interface Existing {
 export async function compareByHash(
   { manifest, layout }: Selection,
   { root, entries }: Existing,
-  breather: Breather,
+  timeSlice: TimeSlice,
 ): Promise<'same' | 'different' | 'unsure'> {
   const selected = new Set(entries)
   const buffer = Buffer.allocUnsafeSlow(manifest.pieceSize)
@@ -33,7 +33,7 @@ export async function compareByHash(
     }
     for (const { entry, position, offset, length } of extents) {
       if (!readAt(fsPath(root, entry.path), buffer.subarray(offset, offset + length), position)) return 'different'
-      await breather.step()
+      await timeSlice.step()
     }
     const id = pieceIdOf(hashBlocks(buffer.subarray(0, layout.sizeOfPiece(piece))))
     if (id !== hashAt(manifest.pieceIds, piece)) return 'different'

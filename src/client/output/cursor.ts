@@ -1,7 +1,7 @@
+import type { RangeSet } from '../../base/range-set.ts'
 import type { Extent, Layout } from '../../content/layout.ts'
 import { BLOCK_SIZE, MIB } from '../../content/limits.ts'
 import type { Entry } from '../../content/manifest.ts'
-import type { RangeSet } from '../../content/range-set.ts'
 
 export const MAX_RUN_BYTES = MIB
 

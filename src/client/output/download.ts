@@ -2,10 +2,10 @@
 // hashed here, in the very buffer that is handed on, and the daemon is asked to hash only once damage has been met.
 import { constants } from 'node:fs'
 import type { Fetched } from '../../api/types.ts'
-import { Breather } from '../../content/breather.ts'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { RangeSet } from '../../base/range-set.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import type { Entry, FileEntry } from '../../content/manifest.ts'
-import { RangeSet } from '../../content/range-set.ts'
 import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { fetchEvents } from '../calls.ts'
 import type { Connection } from '../connection.ts'
@@ -52,7 +52,7 @@ export class Download {
   readonly #ref: string
   readonly #options: FetchOptions
   readonly #hashes: BlockHashes
-  readonly #breather: Breather
+  readonly #timeSlice: TimeSlice
   #result?: Pick<Fetched, 'fetchedBytes' | 'reusedBytes'>
 
   constructor(connection: Connection, ref: string, selection: Selection, options: FetchOptions) {
@@ -61,7 +61,7 @@ export class Download {
     this.#ref = ref
     this.#options = options
     this.#hashes = new BlockHashes(connection, ref, selection, options.signal)
-    this.#breather = new Breather(options.signal)
+    this.#timeSlice = new TimeSlice(options.signal)
   }
 
   /** Set once `spans` has ended. */
@@ -118,7 +118,7 @@ export class Download {
         const right = await this.#hashes.match(bytes, { start: run.start, readyEnd: ready.end })
         if (!right) throw new Damage(below(this.selection.storedRoot, run.wanted[0]!.entry.path))
         for (const { entry, position, offset, length } of run.wanted) {
-          await this.#breather.step()
+          await this.#timeSlice.step()
           this.checkOpen()
           if (!clones?.pathOf(entry)) yield { entry, position, bytes: bytes.subarray(offset, offset + length) }
         }
@@ -139,7 +139,7 @@ export class Download {
 
   async #read({ extents }: Run, into: Buffer, clones?: Clones): Promise<void> {
     for (const { entry, position, offset, length } of extents) {
-      await this.#breather.step()
+      await this.#timeSlice.step()
       const path = clones?.pathOf(entry) ?? below(this.selection.storedRoot, entry.path)
       const fill = (fd: number) => readFully(fd, into.subarray(offset, offset + length), position)
       let filled: boolean

@@ -1,6 +1,6 @@
 import { chmodSync, linkSync, mkdirSync, renameSync, rmdirSync } from 'node:fs'
-import { Breather } from '../../content/breather.ts'
-import { BcastdError, isOutOfSpace, messageOf } from '../../content/errors.ts'
+import { BcastdError, isOutOfSpace, messageOf } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { fsPath, parentOf, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { attempt, below, pathError, shown } from '../disk.ts'
@@ -94,11 +94,11 @@ function finishAll(): void {
 
 /** Shares the event loop, but if the process exits meanwhile, as on a second Ctrl-C, the rest is done at once. */
 async function runToEnd(steps: Generator<void>): Promise<void> {
-  const breather = new Breather()
+  const timeSlice = new TimeSlice()
   if (unfinished.size === 0) process.on('exit', finishAll)
   unfinished.add(steps)
   try {
-    for (const _ of steps) await breather.step()
+    for (const _ of steps) await timeSlice.step()
   } finally {
     unfinished.delete(steps)
     if (unfinished.size === 0) process.off('exit', finishAll)

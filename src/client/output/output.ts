@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { dirname } from 'node:path'
-import { Breather } from '../../content/breather.ts'
-import { BcastdError, isOutOfSpace } from '../../content/errors.ts'
+import { BcastdError, isOutOfSpace } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { attempt, below, noSpace, shown } from '../disk.ts'
@@ -24,13 +24,13 @@ export class Output {
   readonly #download: Download
   readonly #target: Target
   readonly #options: GetOptions
-  readonly #breather: Breather
+  readonly #timeSlice: TimeSlice
 
   constructor(download: Download, target: Target, options: GetOptions) {
     this.#download = download
     this.#target = target
     this.#options = options
-    this.#breather = new Breather(options.signal)
+    this.#timeSlice = new TimeSlice(options.signal)
   }
 
   async write(): Promise<void> {
@@ -44,7 +44,7 @@ export class Output {
     const clones = await Clones.plan(this.#download.selection, staged)
     const room = await requireRoom(this.#download, directory, clones)
     try {
-      await writeTree(this.#download, staged, { clones, breather: this.#breather })
+      await writeTree(this.#download, staged, { clones, timeSlice: this.#timeSlice })
       await this.#deliver(staged, staging)
     } catch (error) {
       throw isOutOfSpace(error) ? noSpace(room) : error
@@ -61,7 +61,7 @@ export class Output {
   }
 
   #survey(): Promise<Survey> {
-    return survey(this.#download.selection, this.#target.path, this.#breather)
+    return survey(this.#download.selection, this.#target.path, this.#timeSlice)
   }
 
   /**
@@ -90,7 +90,7 @@ export class Output {
   async #hasSameBytes(entries: Entry[]): Promise<boolean> {
     if (entries.every(({ type }) => type !== 'file')) return true
     const there = { root: this.#target.path, entries }
-    const answer = await compareByHash(this.#download.selection, there, this.#breather)
+    const answer = await compareByHash(this.#download.selection, there, this.#timeSlice)
     return answer === 'unsure' ? equalsDownload(this.#download, there) : answer === 'same'
   }
 

@@ -1,4 +1,4 @@
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { isFile } from '../../content/manifest.ts'
 import type { Connection } from '../connection.ts'
 import type { FetchOptions } from '../options.ts'

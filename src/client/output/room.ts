@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs'
-import { type Footprint, footprintOf, onDisk } from '../../content/footprint.ts'
+import { type Footprint, onDisk } from '../../base/footprint.ts'
+import { footprintOf } from '../../content/entries.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { fits, measureRoom, noSpace, type Room } from '../disk.ts'
 import type { Clones } from './clones.ts'

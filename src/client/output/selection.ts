@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import type { Resolved } from '../../api/types.ts'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { folderPaths } from '../../content/folder.ts'
 import { digestOf } from '../../content/hash.ts'
 import { Layout, type PlacedFile } from '../../content/layout.ts'

@@ -1,6 +1,6 @@
 import { accessSync, constants, readdirSync, readlinkSync, type Stats } from 'node:fs'
-import type { Breather } from '../../content/breather.ts'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
+import type { TimeSlice } from '../../base/time-slice.ts'
 import type { Entry } from '../../content/manifest.ts'
 import { parentOf, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { below, shown } from '../disk.ts'
@@ -26,7 +26,7 @@ export interface Survey {
 }
 
 /** Never looks through a link: below one, nothing counts as there. */
-export async function survey({ entries, manifest }: Selection, root: RawPath, breather: Breather): Promise<Survey> {
+export async function survey({ entries, manifest }: Selection, root: RawPath, timeSlice: TimeSlice): Promise<Survey> {
   const top = whatIsAt(root)
   const result: Survey = { alike: [], differs: false, merged: new Set(), foreign: [], hasUnselected: false }
   if (!top) return result
@@ -35,7 +35,7 @@ export async function survey({ entries, manifest }: Selection, root: RawPath, br
   const own = pathsOf(manifest.entries)
   const selected = entries === manifest.entries ? own : pathsOf(entries)
   for (const entry of entries) {
-    await breather.step()
+    await timeSlice.step()
     const at = below(root, entry.path)
     const found = entry.path === '' || result.merged.has(parentOf(entry.path)) ? whatIsAt(at) : undefined
     if (!found) continue

@@ -1,6 +1,6 @@
 import { lstatSync, realpathSync, type Stats, statSync } from 'node:fs'
 import { basename, dirname } from 'node:path'
-import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { BcastdError, errnoOf } from '../../base/errors.ts'
 import type { Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { below, pathError, shown } from '../disk.ts'

@@ -1,5 +1,5 @@
 import { mkdirSync, symlinkSync } from 'node:fs'
-import type { Breather } from '../../content/breather.ts'
+import type { TimeSlice } from '../../base/time-slice.ts'
 import type { FileEntry } from '../../content/manifest.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { withFile, writeFully } from '../disk.ts'
@@ -11,12 +11,12 @@ import type { Download } from './download.ts'
 export async function writeTree(
   download: Download,
   root: RawPath,
-  { clones, breather }: { clones?: Clones; breather: Breather },
+  { clones, timeSlice }: { clones?: Clones; timeSlice: TimeSlice },
 ): Promise<void> {
   const { entries } = download.selection
   for (const entry of entries) {
     if (entry.type === 'directory') mkdirSync(fsPath(root, entry.path))
-    await breather.step()
+    await timeSlice.step()
   }
 
   const bytesLeft = new Map<FileEntry, number>()
@@ -31,10 +31,10 @@ export async function writeTree(
   // Links come last, so that nothing is written through one where the filesystem takes two names for the same.
   for (const entry of entries) {
     if (entry.type === 'file' && entry.size === 0) createEmpty(fsPath(root, entry.path), entry)
-    await breather.step()
+    await timeSlice.step()
   }
   for (const entry of entries) {
     if (entry.type === 'link') symlinkSync(rawToBytes(entry.target), fsPath(root, entry.path))
-    await breather.step()
+    await timeSlice.step()
   }
 }

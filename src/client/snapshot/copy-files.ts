@@ -1,5 +1,5 @@
 import { availableParallelism } from 'node:os'
-import { Breather } from '../../content/breather.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import type { Layout } from '../../content/layout.ts'
 import { MIB } from '../../content/limits.ts'
 import { type Destination, type Run, RUN_BLOCKS, RunCopier } from './copy-run.ts'
@@ -36,7 +36,7 @@ export async function copyFiles(
   }
 
   if (layout.size < THREADED_SIZE && layout.files.length < THREADED_FILES) {
-    await drain(new RunCopier(destination, new Breather(signal)))
+    await drain(new RunCopier(destination, new TimeSlice(signal)))
   } else {
     const { WorkerCopier } = await import('./worker-copier.ts')
     const count = Math.min(availableParallelism(), MAX_THREADS)

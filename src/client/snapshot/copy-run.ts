@@ -1,6 +1,6 @@
 import { constants, fchmodSync, fchownSync, fstatSync } from 'node:fs'
-import type { Breather } from '../../content/breather.ts'
-import { errnoOf } from '../../content/errors.ts'
+import { errnoOf } from '../../base/errors.ts'
+import type { TimeSlice } from '../../base/time-slice.ts'
 import { storedMode } from '../../content/folder.ts'
 import { hashBlocks } from '../../content/hash.ts'
 import { BLOCK_SIZE } from '../../content/limits.ts'
@@ -39,12 +39,12 @@ export function seal(fd: number, { executable }: { executable: boolean }, { owne
 /** Copies runs one at a time through one buffer, so what is hashed is exactly what is written. */
 export class RunCopier {
   readonly #destination: Destination
-  readonly #breather: Breather
+  readonly #timeSlice: TimeSlice
   readonly #buffer = Buffer.allocUnsafeSlow(RUN_BLOCKS * BLOCK_SIZE)
 
-  constructor(destination: Destination, breather: Breather) {
+  constructor(destination: Destination, timeSlice: TimeSlice) {
     this.#destination = destination
-    this.#breather = breather
+    this.#timeSlice = timeSlice
   }
 
   /** Returns the blocks' hashes. A file that lies wholly in the run is sealed too. */
@@ -56,7 +56,7 @@ export class RunCopier {
         writeFully(fd, bytes, position)
         if (length === entry.size) seal(fd, entry, this.#destination)
       })
-      await this.#breather.step()
+      await this.#timeSlice.step()
     }
     return hashBlocks(this.#buffer.subarray(0, size))
   }

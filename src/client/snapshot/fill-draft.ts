@@ -1,10 +1,10 @@
 import { chmodSync, closeSync, createReadStream, lchownSync, mkdirSync, openSync, statSync, symlinkSync } from 'node:fs'
 import type { DraftOpened } from '../../api/types.ts'
-import { Breather } from '../../content/breather.ts'
-import { isOutOfSpace } from '../../content/errors.ts'
+import { isOutOfSpace } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
+import { footprintOf } from '../../content/entries.ts'
 import { verified } from '../../content/expected.ts'
 import { folderPaths } from '../../content/folder.ts'
-import { footprintOf } from '../../content/footprint.ts'
 import { fromHex, pieceIdOf } from '../../content/hash.ts'
 import { Layout } from '../../content/layout.ts'
 import { HASH_SIZE, MIB } from '../../content/limits.ts'
@@ -36,11 +36,11 @@ async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, opt
   const paths = folderPaths(folder)
   const { uid, gid } = statSync(folder)
   const destination = { root: paths.root(name), owner: uid === process.geteuid?.() ? undefined : { uid, gid } }
-  const breather = new Breather(options.signal)
+  const timeSlice = new TimeSlice(options.signal)
   makeDirectory(Buffer.from(paths.data), destination)
   for (const entry of entries) {
     createWithoutContent(entry, destination)
-    await breather.step()
+    await timeSlice.step()
   }
 
   const layout = new Layout({ entries, pieceSize })
@@ -49,7 +49,7 @@ async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, opt
     // A file that is being rewritten is empty for a moment.
     if (entry.type !== 'file' || entry.size > 0) continue
     readUnchanged(entry as SourceFile)
-    await breather.step()
+    await timeSlice.step()
   }
   if (options.sha256 !== undefined) await verifyCopy(destination, options)
   const kind = entries[0]!.type === 'file' ? 'file' : 'directory'

@@ -1,7 +1,7 @@
 // How a publish notices that a file has changed under it.
 import type { BigIntStats } from 'node:fs'
-import { BcastdError } from '../../content/errors.ts'
-import { pause } from '../../content/waiting.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { pause } from '../../base/waiting.ts'
 
 /** The largest prime that a number holds exactly. */
 const MODULUS = 2n ** 53n - 111n

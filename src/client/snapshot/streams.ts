@@ -3,7 +3,7 @@ import { constants, createReadStream, fstatSync, openSync, statSync } from 'node
 import { Socket } from 'node:net'
 import { basename } from 'node:path'
 import { isatty } from 'node:tty'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { pathError, shown } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'

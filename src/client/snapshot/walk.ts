@@ -1,7 +1,7 @@
 import { accessSync, type BigIntStats, constants, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs'
 import { basename } from 'node:path'
-import { Breather } from '../../content/breather.ts'
-import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { BcastdError, errnoOf } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import { MAX_PATH_BYTES } from '../../content/limits.ts'
 import { checkLimits } from '../../content/manifest-check.ts'
 import { byPath, type Entry } from '../../content/manifest.ts'
@@ -48,7 +48,7 @@ class Walk {
   }
 
   async run(real: RawPath): Promise<Omit<Source, 'name'>> {
-    const breather = new Breather(this.#options.signal)
+    const timeSlice = new TimeSlice(this.#options.signal)
     this.#ahead.push({ path: '', graft: { real, path: '' } })
     for (let place = this.#ahead.pop(); place; place = this.#ahead.pop()) {
       try {
@@ -57,7 +57,7 @@ class Walk {
         throw pathError(error, 'read', this.#typedPath(place))
       }
       checkLimits({ entries: this.#entries.length + this.#ahead.length - 1, size: this.#size })
-      await breather.step()
+      await timeSlice.step()
     }
     await waitUntil(this.#settlesAt, this.#options.signal)
     return { entries: this.#entries.sort(byPath), size: this.#size }

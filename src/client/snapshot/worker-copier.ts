@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
-import { BcastdError, type ErrorCode } from '../../content/errors.ts'
+import { BcastdError, type ErrorCode } from '../../base/errors.ts'
 import type { Destination, Run } from './copy-run.ts'
 
 /** Left alone, each thread lets tens of MiB of garbage gather, and a copier keeps nothing. */

@@ -1,13 +1,13 @@
 // A thread that copies and hashes runs. It is bundled by itself, as dist/snapshot-worker.js.
 import { on } from 'node:events'
 import { parentPort, workerData } from 'node:worker_threads'
-import { Breather } from '../../content/breather.ts'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 import { type Destination, type Run, RunCopier } from './copy-run.ts'
 import type { Reply } from './worker-copier.ts'
 
 const port = parentPort!
-const copier = new RunCopier(workerData as Destination, new Breather())
+const copier = new RunCopier(workerData as Destination, new TimeSlice())
 
 async function replyTo(run: Run): Promise<Reply> {
   try {

@@ -1,5 +1,5 @@
 import type { Resolved } from '../../api/types.ts'
-import { errnoOf } from '../../content/errors.ts'
+import { errnoOf } from '../../base/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { checkRef } from '../calls.ts'
 import type { DestroyOptions, UnpersistOptions, WaitOptions } from '../options.ts'

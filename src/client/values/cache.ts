@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { until } from '../../content/waiting.ts'
+import { until } from '../../base/waiting.ts'
 
 /** Roughly what an entry costs beyond its bytes, so that tiny values are bounded too. */
 const ENTRY_OVERHEAD = 512

@@ -1,5 +1,5 @@
 import { constants } from 'node:buffer'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../base/errors.ts'
 import { deserialize, serialize } from './structured.ts'
 
 export function encodeValue(value: unknown, encoding: string): Uint8Array {

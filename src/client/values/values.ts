@@ -1,7 +1,7 @@
 import { constants } from 'node:buffer'
 import type { IncomingMessage } from 'node:http'
 import type { Resolved } from '../../api/types.ts'
-import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { BcastdError, errnoOf } from '../../base/errors.ts'
 import { broadcastPath, millisecondsOf, publishSettings, resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import type { BroadcastOptions, WaitOptions } from '../options.ts'

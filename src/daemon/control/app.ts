@@ -1,5 +1,5 @@
 import { Hono } from 'hono'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import type { App } from '../listen.ts'
 import type { Services } from '../services.ts'
 import { type Role, Router } from './router.ts'

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { KIB, MIB } from '../../content/limits.ts'
 
 /** About what a connection costs anyway. Bodies up to this size are not counted, and so never turned away. */

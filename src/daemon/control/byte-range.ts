@@ -1,4 +1,4 @@
-import type { Range } from '../../content/range-set.ts'
+import type { Range } from '../../base/range-set.ts'
 
 /** What a Range header asks of a file. Anything but one range of bytes is ignored, as HTTP allows. */
 export function parseByteRange(header: string | undefined, size: number): Range | 'unsatisfiable' | undefined {

@@ -1,6 +1,6 @@
 // What requests may hold. Unknown fields are ignored, so that a newer client can talk to an older daemon.
 import * as z from 'zod'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { isPlainName, rawFromText } from '../../content/raw-path.ts'
 
 /** The longest that a timer can run: nearly 25 days. */

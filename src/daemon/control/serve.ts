@@ -1,7 +1,7 @@
 import { chmod, chown, lstat, mkdir, rm } from 'node:fs/promises'
 import type { Server } from 'node:http'
 import { dirname } from 'node:path'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../base/errors.ts'
 import { type App, close, isListening, listen } from '../listen.ts'
 import type { Services } from '../services.ts'
 import { controlApp } from './app.ts'

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { messageOf } from '../../content/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 import type { Pin } from '../../store/store.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'

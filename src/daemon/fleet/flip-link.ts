@@ -1,6 +1,6 @@
 import { lstat, mkdir, readlink, rm, symlink } from 'node:fs/promises'
 import { basename, dirname, join } from 'node:path'
-import { BcastdError, errnoOf } from '../../content/errors.ts'
+import { BcastdError, errnoOf } from '../../base/errors.ts'
 import { renameDurably } from '../../mesh/home-files.ts'
 
 /** Points a symbolic link at `target` in one step: a reader finds the old version or the new one, never neither. */

@@ -1,5 +1,5 @@
+import { waitAtMost } from '../../base/waiting.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { waitAtMost } from '../../content/waiting.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 import { Follower } from './follower.ts'

@@ -1,5 +1,5 @@
-import { messageOf } from '../../content/errors.ts'
-import { until } from '../../content/waiting.ts'
+import { messageOf } from '../../base/errors.ts'
+import { until } from '../../base/waiting.ts'
 import type { Parts } from '../parts.ts'
 import { Table } from '../table.ts'
 import { endGroup, isStillThere, type ProcessGroup } from './process-group.ts'

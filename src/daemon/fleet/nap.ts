@@ -1,5 +1,5 @@
-import { Scope } from '../../content/scope.ts'
-import { untilAborted } from '../../content/waiting.ts'
+import { Scope } from '../../base/scope.ts'
+import { untilAborted } from '../../base/waiting.ts'
 
 /** The pause between the rounds of a loop. A call to `wake` is never lost: it ends this pause, or else the next. */
 export class Nap {

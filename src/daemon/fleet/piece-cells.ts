@@ -1,4 +1,4 @@
-import { RangeSet } from '../../content/range-set.ts'
+import { RangeSet } from '../../base/range-set.ts'
 
 export const MAX_CELLS = 128
 

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Breather } from '../../content/breather.ts'
-import { errnoOf } from '../../content/errors.ts'
+import { errnoOf } from '../../base/errors.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
 
 /** Enough to know a process group again after a restart, when its id may have gone to a stranger. */
 export interface ProcessGroup {
@@ -46,12 +46,12 @@ function signalGroup(id: number, signal: NodeJS.Signals | 0): boolean {
 
 /** Without the zombies, which nobody may ever reap in a container. */
 async function membersOf(id: number): Promise<number[]> {
-  const breather = new Breather()
+  const timeSlice = new TimeSlice()
   const members: number[] = []
   for (const pid of readdirSync('/proc').map(Number).filter(Number.isInteger)) {
     const stat = statOf(pid)
     if (stat?.group === id && stat.state !== 'Z') members.push(pid)
-    await breather.step()
+    await timeSlice.step()
   }
   return members
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import type { NodeProgress } from '../../api/types.ts'
+import { BcastdError } from '../../base/errors.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import { cellsOf } from './piece-cells.ts'
 import { type OwnStanding, ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'

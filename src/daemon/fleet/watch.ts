@@ -1,5 +1,5 @@
 import type { NodeProgress } from '../../api/types.ts'
-import { pause } from '../../content/waiting.ts'
+import { pause } from '../../base/waiting.ts'
 import type { Surveyed } from '../calls.ts'
 
 type Standing = Omit<NodeProgress, 'peerId'>

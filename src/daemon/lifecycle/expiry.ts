@@ -1,5 +1,5 @@
+import { BcastdError, messageOf } from '../../base/errors.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { BcastdError, messageOf } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 import type { Needs } from './needs.ts'

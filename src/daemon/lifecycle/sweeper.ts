@@ -1,6 +1,6 @@
 import { once } from 'node:events'
 import pRetry from 'p-retry'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import type { Parts } from '../parts.ts'
 
 /** Drops the copies that no live name refers to: destroyed ones, and those of a publish that failed or crashed. */

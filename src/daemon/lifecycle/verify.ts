@@ -1,7 +1,7 @@
 import type { Verified } from '../../api/types.ts'
+import { messageOf } from '../../base/errors.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { oldestFirst } from '../../catalog/order.ts'
-import { messageOf } from '../../content/errors.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 

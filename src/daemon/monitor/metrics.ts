@@ -1,5 +1,5 @@
 import { Counter, Gauge, Registry } from 'prom-client'
-import { VERSION } from '../../content/version.ts'
+import { VERSION } from '../../base/version.ts'
 import type { Services } from '../services.ts'
 
 /** Every figure is read when it is scraped, so metrics cost nothing in between. No label holds a user's text. */

@@ -1,7 +1,7 @@
 import { Hono } from 'hono'
 import { secureHeaders } from 'hono/secure-headers'
 import { failureOf } from '../../api/failure.ts'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../base/errors.ts'
 import { STATUSES } from '../control/statuses.ts'
 import { type App, close, listen } from '../listen.ts'
 import type { Services } from '../services.ts'

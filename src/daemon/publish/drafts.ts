@@ -1,7 +1,7 @@
 import type { DraftRequest } from '../../api/types.ts'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { untilAborted } from '../../base/waiting.ts'
 import type { Facts } from '../../content/facts.ts'
-import { untilAborted } from '../../content/waiting.ts'
 import type { Draft, Store } from '../../store/store.ts'
 
 /** Folders in the store that clients fill themselves, so that the daemon never reads a path on a user's behalf. */

@@ -1,4 +1,4 @@
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { type KeyDetector, MAX_KEY_FILE_SIZE } from '../../settings/key-detector.ts'
 
 /** Passes an upload on, and fails in place of ending if it was a copy of the secret or of a node's key. */

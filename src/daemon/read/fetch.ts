@@ -1,7 +1,7 @@
 import type { FetchEvent, FetchRequest } from '../../api/types.ts'
+import { untilAborted } from '../../base/waiting.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
 import { selectEntries } from '../../content/select.ts'
-import { untilAborted } from '../../content/waiting.ts'
 import type { Services } from '../services.ts'
 import { resolved } from '../views.ts'
 import { pinForPath } from './path-pins.ts'

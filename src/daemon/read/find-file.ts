@@ -1,5 +1,5 @@
+import { BcastdError } from '../../base/errors.ts'
 import { entryAt } from '../../content/entries.ts'
-import { BcastdError } from '../../content/errors.ts'
 import type { Entry, FileEntry, Manifest } from '../../content/manifest.ts'
 import { parentOf, type RawPath, rawToText } from '../../content/raw-path.ts'
 

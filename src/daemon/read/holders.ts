@@ -1,8 +1,8 @@
 import type { Holder } from '../../api/types.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { withDeadline } from '../../base/waiting.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { BcastdError } from '../../content/errors.ts'
 import { hashAt } from '../../content/hash.ts'
-import { withDeadline } from '../../content/waiting.ts'
 import { isHolder } from '../advertising.ts'
 import type { Services } from '../services.ts'
 

@@ -1,4 +1,4 @@
-import { errnoOf } from '../../content/errors.ts'
+import { errnoOf } from '../../base/errors.ts'
 import { parseReference } from '../../content/reference.ts'
 import { isPathPin } from '../../store/copy.ts'
 import type { Pin, Store } from '../../store/store.ts'

@@ -1,12 +1,12 @@
 import { LRUCache } from 'lru-cache'
+import { BcastdError } from '../../base/errors.ts'
+import { Scope } from '../../base/scope.ts'
 import type { Broadcast } from '../../catalog/catalog.ts'
-import { BcastdError } from '../../content/errors.ts'
 import { refOf } from '../../content/reference.ts'
-import { Scope } from '../../content/scope.ts'
 import type { Pin } from '../../store/store.ts'
+import type { Lease } from '../../transfer/lease.ts'
 import { isHolder } from '../advertising.ts'
 import type { Parts } from '../parts.ts'
-import type { Lease } from '../transfer/lease.ts'
 
 /** Lends out broadcasts by name. Transfers know only digests, and two names with one digest are destroyed apart. */
 export class Readers {

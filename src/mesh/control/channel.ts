@@ -2,9 +2,9 @@ import type { Stream } from '@libp2p/interface'
 import { LengthPrefixedDecoder } from '@libp2p/utils'
 import { pipe } from 'it-pipe'
 import { Uint8ArrayList } from 'uint8arraylist'
-import { BcastdError, EXIT_CODES, messageOf, type ErrorCode } from '../../content/errors.ts'
+import { BcastdError, EXIT_CODES, messageOf, type ErrorCode } from '../../base/errors.ts'
+import { until } from '../../base/waiting.ts'
 import { KIB, MIB } from '../../content/limits.ts'
-import { until } from '../../content/waiting.ts'
 import { Frame } from '../wire.generated.ts'
 
 export const EMPTY = new Uint8Array()

@@ -1,7 +1,7 @@
 import { peerIdFromString } from '@libp2p/peer-id'
 import { multiaddr } from '@multiformats/multiaddr'
 import { LRUCache } from 'lru-cache'
-import { BcastdError, errnoOf, messageOf } from '../../content/errors.ts'
+import { BcastdError, errnoOf, messageOf } from '../../base/errors.ts'
 import { bareAddress, contactOf } from '../contacts.ts'
 import type { Node } from '../transport/node.ts'
 import type { Contact } from '../types.ts'

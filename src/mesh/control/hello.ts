@@ -1,4 +1,4 @@
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { KIB } from '../../content/limits.ts'
 import { UNSTATED_PIECE_PROTOCOL } from '../compatibility.ts'
 import { checkContacts, contactOf, tcpAddress } from '../contacts.ts'

@@ -1,5 +1,5 @@
 import type { Connection, Stream } from '@libp2p/interface'
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { DUPLICATE_IDENTITY } from '../transport/handshake.ts'
 import { HANDSHAKE_MS, MAX_STREAMS, type Node } from '../transport/node.ts'
 import type { Handler } from '../types.ts'

@@ -1,7 +1,7 @@
 import { rm } from 'node:fs/promises'
 import { LevelDatastore } from 'datastore-level'
 import type { Logger } from 'pino'
-import { messageOf } from '../../content/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 
 /** It holds only hints, which their holders renew. So one that cannot be opened is begun afresh. */
 export async function openDatastore(path: string, log: Logger): Promise<LevelDatastore> {

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Logger } from 'pino'
-import { messageOf } from '../../content/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 import type { Roster } from '../control/roster.ts'
 import type { Neighbours } from '../membership/neighbours.ts'
 import { NEVER_MS } from '../transport/node.ts'

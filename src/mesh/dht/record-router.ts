@@ -1,4 +1,4 @@
-import { BcastdError } from '../../content/errors.ts'
+import { BcastdError } from '../../base/errors.ts'
 import { asBuffer, fromHex, hashAt } from '../../content/hash.ts'
 import { HASH_SIZE } from '../../content/limits.ts'
 import { checkContacts } from '../contacts.ts'

@@ -1,5 +1,5 @@
 import { lookup } from 'node:dns/promises'
-import { errnoOf, messageOf } from '../../content/errors.ts'
+import { errnoOf, messageOf } from '../../base/errors.ts'
 import { bareAddress, tcpAddress } from '../contacts.ts'
 
 /** Gives every IP address of a name. A family of 0 means both. */

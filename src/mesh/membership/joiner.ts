@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
 import type { Logger } from 'pino'
-import { shuffled } from '../../content/shuffled.ts'
+import { shuffled } from '../../base/shuffled.ts'
 import { bareAddress } from '../contacts.ts'
 import type { Dialer, DialFailure } from '../control/dialer.ts'
 import type { Presence, Roster } from '../control/roster.ts'

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { shuffled } from '../../content/shuffled.ts'
+import { shuffled } from '../../base/shuffled.ts'
 import { checkContacts, MAX_CONTACTS } from '../contacts.ts'
 import { EMPTY } from '../control/channel.ts'
 import type { Dialer } from '../control/dialer.ts'

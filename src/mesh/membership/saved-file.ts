@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../../content/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 import { readIfPresent, writePrivateJson } from '../home-files.ts'
 
 const FORMAT = 1

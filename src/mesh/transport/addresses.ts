@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os'
 import { multiaddr } from '@multiformats/multiaddr'
 import type { Logger } from 'pino'
-import { BcastdError, messageOf } from '../../content/errors.ts'
+import { BcastdError, messageOf } from '../../base/errors.ts'
 import { tcpAddress } from '../contacts.ts'
 import type { Node } from './node.ts'
 

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto'
 import { noise } from '@chainsafe/libp2p-noise'
 import { equals, fromString } from 'uint8arrays'
-import { messageOf } from '../../content/errors.ts'
+import { messageOf } from '../../base/errors.ts'
 
 // libp2p keeps only the message of an error from the handshake, so these travel as messages.
 export const SECRETS_DIFFER = 'the cluster secrets differ'

@@ -1,4 +1,4 @@
-import { BcastdError } from '../../../content/errors.ts'
+import { BcastdError } from '../../../base/errors.ts'
 import { HASH_SIZE, MAX_HASHED_PIECES } from '../../../content/limits.ts'
 import type { Services } from '../../services.ts'
 import { pieceQuery } from '../inputs.ts'

@@ -1,5 +1,5 @@
 import type { DraftOpened } from '../../../api/types.ts'
-import { BcastdError } from '../../../content/errors.ts'
+import { BcastdError } from '../../../base/errors.ts'
 import { checkSize, verified } from '../../../content/expected.ts'
 import { checkLimits } from '../../../content/manifest-check.ts'
 import { Drafts } from '../../publish/drafts.ts'

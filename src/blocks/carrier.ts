@@ -1,0 +1,69 @@
+import type { Socket } from 'node:net'
+import type { Stream } from '@libp2p/interface'
+import { asBuffer } from '../content/hash.ts'
+
+/** Something that moves a link's bytes in order. */
+export interface Carrier {
+  readonly kind: 'lane' | 'stream'
+  /** Bytes accepted and not yet passed on. */
+  readonly backlog: number
+  /** `onData` may use its chunk only until it returns. */
+  listen(onData: (chunk: Buffer, length: number) => void, onClose: (error?: Error) => void): void
+  /** `done` is called once `bytes` may be reused and there is room for more, or the carrier has closed. */
+  write(bytes: Buffer, done?: () => void): void
+  close(): void
+}
+
+export function streamCarrier(stream: Stream): Carrier {
+  const waiting: (() => void)[] = []
+  // `drain` comes early, so the stream's own state decides.
+  const release = () => {
+    const full = stream.status === 'open' && stream.writeBufferLength > 0
+    if (!full) for (const done of waiting.splice(0)) done()
+  }
+  for (const event of ['idle', 'drain', 'close'] as const) stream.addEventListener(event, release)
+  return {
+    kind: 'stream',
+    get backlog() {
+      return stream.writeBufferLength
+    },
+    listen(onData, onClose) {
+      stream.addEventListener('message', ({ data }) => {
+        for (const chunk of data instanceof Uint8Array ? [data] : data) onData(asBuffer(chunk), chunk.length)
+      })
+      stream.addEventListener('close', ({ error }) => onClose(error))
+      stream.addEventListener('remoteCloseWrite', () => onClose())
+      if (stream.status !== 'open') queueMicrotask(onClose)
+    },
+    write(bytes, done) {
+      // The layers below keep what they are given until some later time that they do not tell.
+      stream.send(done ? Buffer.from(bytes) : bytes)
+      if (done) waiting.push(done)
+      release()
+    },
+    // Aborting a stream in the tick that opened it throws where nothing can catch it.
+    close: () => void setImmediate(() => stream.abort(new Error('the link is closed'))),
+  }
+}
+
+/** `subscribe` connects the socket's bytes to a listener, by whichever way that socket delivers them. */
+export function socketCarrier(
+  socket: Socket,
+  subscribe: (onData: (chunk: Buffer, length: number) => void) => void,
+): Carrier {
+  let failure: Error | undefined
+  socket.setNoDelay(true).on('error', (error) => (failure = error))
+  return {
+    kind: 'lane',
+    get backlog() {
+      return socket.writableLength
+    },
+    listen(onData, onClose) {
+      subscribe(onData)
+      socket.on('close', () => onClose(failure))
+      if (socket.destroyed) queueMicrotask(() => onClose(failure))
+    },
+    write: (bytes, done) => void socket.write(bytes, done),
+    close: () => void socket.destroy(),
+  }
+}

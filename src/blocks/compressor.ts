@@ -1,0 +1,62 @@
+import { KIB } from '../content/limits.ts'
+
+const PERIOD_MS = 100
+/** A block must shrink to this share of its size to be worth unpacking at every hop. */
+const WORTHWHILE = 0.85
+const MAX_SKIP = 64
+/** Spending this share of the time on compression suggests that the processor sets the pace, and not the link. */
+const CPU_BOUND = 0.4
+const MAX_PAUSE_PERIODS = 64
+
+export interface CompressorDeps {
+  pack(bytes: Buffer): Buffer
+  now(): number
+}
+
+/** Compresses blocks only while that gets them out faster. */
+export class Compressor {
+  readonly #deps: CompressorDeps
+  /** After blocks that would not shrink, ever more of the next from the same content are sent untried. */
+  readonly #skips = new WeakMap<object, { most: number; left: number }>()
+  #period = { start: 0, bytes: 0, busyMs: 0 }
+  /** Set while sending plain: the rate with compression, which sending plain has to beat. */
+  #rateToBeat?: number
+  /** Periods to wait before trying plain again, after it has lost. */
+  #pause = 0
+  #nextPause = 1
+
+  constructor(deps: CompressorDeps) {
+    this.#deps = deps
+  }
+
+  /** The block's compressed form, if it should be sent in it. */
+  pack(bytes: Buffer, content: object): Buffer | undefined {
+    const now = this.#deps.now()
+    if (now - this.#period.start >= PERIOD_MS) this.#review(now)
+    this.#period.bytes += bytes.length
+    const skip = this.#skips.get(content)
+    if (this.#rateToBeat !== undefined || bytes.length < 4 * KIB || (skip && skip.left-- > 0)) return undefined
+
+    const packed = this.#deps.pack(bytes)
+    const worthwhile = packed.length <= WORTHWHILE * bytes.length
+    this.#period.busyMs += this.#deps.now() - now
+    const most = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * (skip?.most ?? 0) + 1)
+    this.#skips.set(content, { most, left: most })
+    return worthwhile ? packed : undefined
+  }
+
+  #review(now: number): void {
+    const { start, bytes, busyMs } = this.#period
+    const rate = bytes / (now - start)
+    this.#period = { start: now, bytes: 0, busyMs: 0 }
+    if (this.#rateToBeat === undefined) {
+      if (busyMs / (now - start) > CPU_BOUND && this.#pause-- <= 0) this.#rateToBeat = rate
+    } else if (rate >= this.#rateToBeat) {
+      this.#nextPause = 1
+    } else {
+      this.#rateToBeat = undefined
+      this.#pause = this.#nextPause
+      this.#nextPause = Math.min(MAX_PAUSE_PERIODS, 2 * this.#nextPause)
+    }
+  }
+}
