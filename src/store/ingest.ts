@@ -1,10 +1,10 @@
-import { open, writeFile } from 'node:fs/promises'
+import { type FileHandle, open, writeFile } from 'node:fs/promises'
 import { BcastdError } from '../base/errors.ts'
-import { BufferPool } from '../blocks/buffer-pool.ts'
+import { Flusher } from '../content/flusher.ts'
 import { folderPaths, storedMode } from '../content/folder.ts'
-import { asBuffer, fromHex, hashBlocks, pieceIdOf } from '../content/hash.ts'
-import { BLOCK_SIZE, HASH_SIZE, MIB } from '../content/limits.ts'
+import { MIB } from '../content/limits.ts'
 import { encodeManifest } from '../content/manifest-codec.ts'
+import { PieceHasher } from '../content/piece-hasher.ts'
 import { isPlainName, type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
 import type { Draft } from './draft.ts'
 
@@ -17,67 +17,65 @@ export interface IngestOptions {
   size?: number
 }
 
-const CHUNK_SIZE = MIB
-const chunkPool = new BufferPool(CHUNK_SIZE, 2)
+/** What goes into one write. A system call takes no more chunks. */
+const BATCH = { bytes: 2 * MIB, chunks: 1024 }
 
-/** Fills a draft from one stream of bytes. Each chunk is hashed while the thread pool writes it. */
+/** Fills a draft from one stream of bytes, whose chunks must not change afterwards. */
 export async function fillDraft(draft: Draft, body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<void> {
   const { kind, name, encoding, pieceSize } = options
   if (!isPlainName(name)) throw new BcastdError('usage', `${JSON.stringify(rawToText(name))} is not a plain file name`)
   const paths = folderPaths(draft.folder)
-  const data = await open(rawToBytes(paths.root(name)), 'wx')
-  const hashFile = await open(paths.hashes, 'wx').catch((error: unknown) =>
-    data.close().then(() => Promise.reject(error)),
-  )
-  const pieceHashesSize = (pieceSize / BLOCK_SIZE) * HASH_SIZE
-  const pieceIds: string[] = []
-  let hashes = Buffer.alloc(0)
-  let size = 0
-  const endPiece = async () => {
-    const ofPiece = hashes.subarray(0, pieceHashesSize)
-    hashes = hashes.subarray(pieceHashesSize)
-    pieceIds.push(pieceIdOf(ofPiece))
-    await hashFile.writeFile(ofPiece)
+  const dataPath = rawToBytes(paths.root(name))
+  await using data = await open(dataPath, 'wx')
+  await using hashFile = await open(paths.hashes, 'wx')
+  const hasher = new PieceHasher(pieceSize)
+  const flusher = new Flusher()
+
+  let written = 0
+  const write = async (chunks: Uint8Array[]) => {
+    const [end, hashes] = [hasher.size, hasher.takeHashes()]
+    if (end > draft.size) await draft.reserve(end)
+    await append(data, chunks, end - written)
+    await hashFile.writeFile(hashes)
+    flusher.wrote(dataPath, end - written)
+    written = end
   }
 
+  // The thread pool writes each batch while the next one arrives and is hashed.
+  let writing = Promise.resolve()
   try {
-    for await (const chunk of rechunk(body)) {
-      size += chunk.length
-      if (size > draft.size) await draft.reserve(size)
-      const writing = data.writeFile(chunk)
-      hashes = Buffer.concat([hashes, hashBlocks(chunk)])
+    for await (const chunks of hashedBatches(body, hasher)) {
       await writing
-      while (hashes.length >= pieceHashesSize) await endPiece()
+      writing = write(chunks)
+      writing.catch(() => {})
     }
-    if (hashes.length > 0) await endPiece()
-    await data.chmod(storedMode(false))
   } finally {
-    await Promise.all([data.close(), hashFile.close()])
+    await writing
   }
-  const entries = [{ type: 'file' as const, path: '', size, executable: false }]
-  await writeFile(
-    paths.manifest,
-    encodeManifest({ kind, name, encoding, pieceSize, entries, pieceIds: fromHex(pieceIds.join('')) }),
-  )
+  await flusher.finish()
+  await data.chmod(storedMode(false))
+
+  const entries = [{ type: 'file' as const, path: '', size: hasher.size, executable: false }]
+  const { pieceIds } = hasher
+  await writeFile(paths.manifest, encodeManifest({ kind, name, encoding, pieceSize, entries, pieceIds }))
 }
 
-/** Whole chunks, and a shorter last one. Each is valid only until the next is asked for. */
-async function* rechunk(body: AsyncIterable<Uint8Array>): AsyncIterable<Buffer> {
-  const chunk = chunkPool.take()
-  try {
-    let filled = 0
-    for await (const part of body) {
-      for (let taken = 0; taken < part.length;) {
-        const copied = asBuffer(part).copy(chunk, filled, taken)
-        taken += copied
-        filled += copied
-        if (filled < CHUNK_SIZE) continue
-        yield chunk
-        filled = 0
-      }
-    }
-    if (filled > 0) yield chunk.subarray(0, filled)
-  } finally {
-    chunkPool.give(chunk)
+/** The last batch may be empty. */
+async function* hashedBatches(body: AsyncIterable<Uint8Array>, hasher: PieceHasher): AsyncIterable<Uint8Array[]> {
+  const batch: Uint8Array[] = []
+  let start = 0
+  for await (const chunk of body) {
+    hasher.update(chunk)
+    if (batch.push(chunk) < BATCH.chunks && hasher.size - start < BATCH.bytes) continue
+    start = hasher.size
+    yield batch.splice(0)
   }
+  hasher.end()
+  yield batch
+}
+
+async function append(file: FileHandle, chunks: Uint8Array[], size: number): Promise<void> {
+  const { bytesWritten } = await file.writev(chunks)
+  // A full disk cuts a write short, and only the next one says why.
+  if (bytesWritten < size) await file.writeFile(Buffer.concat(chunks).subarray(bytesWritten))
 }

@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os'
 import { TimeSlice } from '../../base/time-slice.ts'
+import { Flusher } from '../../content/flusher.ts'
 import type { Layout } from '../../content/layout.ts'
 import { MIB } from '../../content/limits.ts'
+import { fsPath } from '../../content/raw-path.ts'
 import { type Destination, type Run, RUN_BLOCKS, RunCopier } from './copy-run.ts'
-import { Flusher } from './flusher.ts'
 
 /** Below both of these, starting threads takes longer than they save. */
 const THREADED_SIZE = 64 * MIB
@@ -25,12 +26,12 @@ export async function copyFiles(
   { signal, onCopied }: Options,
 ): Promise<void> {
   const runs = runsOf(layout)
-  const flusher = new Flusher(destination)
+  const flusher = new Flusher()
   // Leaving this loop by an error ends the generator, and with it the loops of the other copiers.
   const drain = async (copier: Pick<RunCopier, 'copy'>) => {
     for (const run of runs) {
       onCopied(run, await copier.copy(run))
-      flusher.note(run)
+      if (run.parts.length === 1) flusher.wrote(fsPath(destination.root, run.parts[0]!.entry.path), run.size)
       signal?.throwIfAborted()
     }
   }
