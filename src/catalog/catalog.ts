@@ -44,6 +44,8 @@ interface CatalogEvents {
   destroyed: [{ name: string; digest: string }, BcastdError]
   /** What `current` gives for the tag may have changed. */
   tagged: [tag: string]
+  /** A tag has come to these bytes, or has left them. */
+  retagged: [digest: string]
   /** The end of a ttl has hidden a name. */
   expired: []
   ready: []
@@ -167,9 +169,15 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#state.named(digest).map(({ broadcast }) => broadcast)
   }
 
-  /** The signed records of a digest's live names, which `restore` takes back. */
+  /**
+   * The signed records of a digest's live names and tags, which `restore` takes back. Each tag's move comes with the
+   * ones just before it, which say what a rollback leads to and what a follower served last.
+   */
   signedNames(digest: string): Uint8Array[] {
-    return this.#state.named(digest).map(({ bytes }) => bytes)
+    const { tags } = this.#state
+    const names = this.#state.named(digest)
+    const heads = names.flatMap((naming) => tags.headsAt(naming))
+    return [...names, ...heads, ...heads.flatMap((head) => tags.parentsOf(head))].map(({ bytes }) => bytes)
   }
 
   /** Takes in records that were kept outside the database. Damaged ones are skipped, and a destruction still wins. */
@@ -232,17 +240,19 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   #report(changes: Change[]): void {
     const tags = new Set<string>()
-    for (const { added, removed, movedTag } of changes) {
+    for (const { added, removed, turn } of changes) {
       if (added.type === 'foreign') continue
       if (added.type === 'name' && !removed && this.#state.live(added)) this.emit('named', added.broadcast)
       if (added.type === 'destruction' && removed?.type === 'name') {
         this.emit('destroyed', removed.broadcast, destroyedError(added))
       }
-      if (movedTag !== undefined) tags.add(movedTag)
+      if (turn) tags.add(turn.to.tag)
       if (added.type !== 'move') for (const { tag } of this.#state.tags.headsAt(added)) tags.add(tag)
     }
     const moved = new Set(changes.flatMap(({ added }) => (added.type === 'move' ? added.tag : [])))
     for (const tag of moved) this.#reportConflict(tag)
+    const ends = changes.flatMap(({ turn }) => [turn?.from ?? [], turn?.to ?? []].flat())
+    for (const digest of new Set(ends.map((move) => move.digest))) this.emit('retagged', digest)
     for (const tag of tags) this.emit('tagged', tag)
     if (changes.some(({ added }) => added.type === 'expiry')) this.emit('expired')
   }

@@ -15,7 +15,7 @@ import {
 import { Rulings } from './rulings.ts'
 import { INDEXES } from './shelf.ts'
 import type { Table, Tables } from './tables.ts'
-import { Tags } from './tags.ts'
+import { Tags, type Turn } from './tags.ts'
 import { Tombstones } from './tombstones.ts'
 
 /** The ids of the names that are not destroyed and of their rulings, which are all that a start has to read. */
@@ -28,8 +28,7 @@ export type Standing = Naming | Destruction
 export interface Change {
   added: CatalogRecord
   removed?: Standing
-  /** The tag whose head it changed. */
-  movedTag?: string
+  turn?: Turn
 }
 
 const weightOf = (standing: Standing): number => (standing.type === 'name' ? 0 : standing.timed ? 1 : 2)
@@ -98,10 +97,10 @@ export class CatalogState {
       if (this.standing(record)?.type === 'destruction' || !this.rulings.add(record)) return undefined
     }
     this.#archive.add(record)
-    const movedTag = record.type === 'move' && this.tags.add(record) ? record.tag : undefined
+    const turn = record.type === 'move' ? this.tags.add(record) : undefined
     if (record.type !== 'foreign') this.#count(record.number)
     if (record.type === 'name' && record.broadcast.place) this.#count(record.broadcast.place.before - 1)
-    return { added: record, removed, movedTag }
+    return { added: record, removed, turn }
   }
 
   standing(target: Target): Standing | undefined {

@@ -8,6 +8,12 @@ import { exclude, include, type Table, type Tables } from './tables.ts'
 /** As many as fit a record with room to spare. */
 export const MAX_PARENTS = 64
 
+/** A change of a tag's head. */
+export interface Turn {
+  from?: Move
+  to: Move
+}
+
 const latestFirst = (a: Listed, b: Listed): number => b.at - a.at || (a.id < b.id ? 1 : -1)
 /** A plain move also loses to some with its own sequence number. */
 const clears = ({ kind, sequence }: Listed, floor: number): boolean =>
@@ -30,22 +36,22 @@ export class Tags {
     this.#tagsByNumber = tables.open(`${INDEXES}/tags`)
   }
 
-  /** Says whether the tag has a new head. */
-  add(move: Move): boolean {
+  /** Returns nothing unless the tag has a new head. */
+  add(move: Move): Turn | undefined {
     const { tag } = move
     const top = this.#index.top(tag)
     this.#index.add(move)
     const saved = this.#heads.get(tag)
     // As for nearly all of a long history, which arrives in no order.
-    if (saved && move.sequence < saved.floor && this.#index.top(tag) === top) return false
+    if (saved && move.sequence < saved.floor && this.#index.top(tag) === top) return undefined
 
     const [head] = this.moves(tag)
-    if (!head) return false
+    if (!head) return undefined
     const before = saved && this.#read(saved)
     this.#heads.set(tag, { id: head.id, floor: this.#floor(tag) })
     if (before && before.number !== head.number) exclude(this.#tagsByNumber, `${before.number}`, tag)
     include(this.#tagsByNumber, `${head.number}`, tag)
-    return head.id !== saved?.id || head.id === move.id
+    return head.id !== saved?.id || head.id === move.id ? { from: before, to: head } : undefined
   }
 
   /** The move that says where the tag points now. */
@@ -58,6 +64,11 @@ export class Tags {
   headsAt(target: Target): Move[] {
     const tags = this.#tagsByNumber.get(`${target.number}`) ?? []
     return tags.flatMap((tag) => this.head(tag) ?? []).filter((head) => isSameTarget(head, target))
+  }
+
+  /** Those of the moves that it lists as its parents that are here. */
+  parentsOf({ parents = [] }: Move): Move[] {
+    return parents.flatMap((parent) => this.#read(parent) ?? [])
   }
 
   /** The moves that none has beaten, the head first. More than one is a conflict. */

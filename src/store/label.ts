@@ -10,7 +10,7 @@ const LABEL = 'label'
 /** What only the database knows of a copy, repeated beside its bytes in case the database is lost or set back. */
 export interface Label {
   pins: string[]
-  /** The catalog's signed records. */
+  /** The catalog's signed records of its names and tags. */
   names: Uint8Array[]
 }
 

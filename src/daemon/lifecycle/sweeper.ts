@@ -13,6 +13,7 @@ export class Sweeper {
   constructor(parts: Parts) {
     this.#parts = parts
     const { catalog, transfers, shutdown } = parts
+    catalog.on('retagged', (digest) => shutdown.background('label a tagged copy', this.#noteTags(digest)))
     catalog.on('destroyed', ({ digest }, reason) => {
       if (catalog.named(digest).length === 0) transfers.abort(digest, reason)
       shutdown.background('drop a destroyed broadcast', this.#settle(digest))
@@ -45,6 +46,15 @@ export class Sweeper {
   /** Waits for any removal of it that has begun. */
   async removalOf(digest: string): Promise<void> {
     await this.#removals.get(digest)
+  }
+
+  /** Labels are read only if the database has missed a save of the store, so a move has to be one. */
+  async #noteTags(digest: string): Promise<void> {
+    const { copies } = this.#parts.store
+    const copy = copies.get(digest)
+    if (!copy) return
+    copies.relabel(copy)
+    await copies.save(copy)
   }
 
   async #settle(digest: string): Promise<void> {
