@@ -8,8 +8,16 @@ export type Sight = 'whole' | 'lacking' | 'unsure'
 
 /** Within the time that other nodes wait for an answer. */
 const ANSWER_MS = 500
-/** A look that took longer than an answer may stands for this many times as long, or nobody would ever get its result. */
+/** Where every look takes longer than that, one stands for this many times as long, or nobody would get its result. */
 const LASTING = 5
+/** And until the next round of a survey, which a silent node holds up for 5 s. */
+const MIN_LASTING_MS = 6000
+
+interface Seen {
+  isWhole: boolean
+  tookMs: number
+  standsUntil: number
+}
 
 /** Looks at copies' files, so that what the node says of them is true. One look serves all who ask while it lasts. */
 export class Looks {
@@ -17,7 +25,7 @@ export class Looks {
   readonly #log: Logger
   readonly #stopping = new AbortController()
   readonly #running = new Map<Copy, Promise<void>>()
-  readonly #goodUntil = new WeakMap<Copy, number>()
+  readonly #seen = new WeakMap<Copy, Seen>()
 
   constructor({ copies, log }: { copies: Copies; log: Logger }) {
     this.#copies = copies
@@ -25,13 +33,13 @@ export class Looks {
   }
 
   async sightOf(copy: Copy): Promise<Sight> {
-    if (performance.now() > (this.#goodUntil.get(copy) ?? 0)) {
+    if (performance.now() > (this.#seen.get(copy)?.standsUntil ?? 0)) {
       const timer = new AbortController()
       const late = sleep(ANSWER_MS, true, { signal: timer.signal })
       if (await Promise.race([this.look(copy), late]).finally(() => timer.abort()))
         return copy.complete ? 'unsure' : 'lacking'
     }
-    return copy.complete && this.#goodUntil.has(copy) ? 'whole' : 'lacking'
+    return copy.complete && this.#seen.get(copy)?.isWhole ? 'whole' : 'lacking'
   }
 
   /** Never fails. */
@@ -51,16 +59,20 @@ export class Looks {
     if (signal.aborted || copy.removed) return
     const began = performance.now()
     const release = copy.retain()
-    this.#goodUntil.delete(copy)
+    const lastTookMs = this.#seen.get(copy)?.tookMs ?? 0
+    const seen = { isWhole: false, tookMs: 0, standsUntil: 0 }
+    this.#seen.set(copy, seen)
     try {
-      if (await isWhole(copy, signal)) {
-        const tookMs = performance.now() - began
-        this.#goodUntil.set(copy, tookMs > ANSWER_MS / 2 ? performance.now() + LASTING * tookMs : 0)
-      }
+      seen.isWhole = await isWhole(copy, signal)
     } catch (error) {
       if (!signal.aborted && !copy.removed)
         this.#log.warn({ digest: copy.digest, error: messageOf(error) }, 'cannot check a copy')
     } finally {
+      seen.tookMs = performance.now() - began
+      // One slow look may only have had files to hash, and then the next is quick.
+      const usualMs = Math.min(seen.tookMs, lastTookMs)
+      if (copy.complete && usualMs > ANSWER_MS)
+        seen.standsUntil = performance.now() + Math.max(LASTING * usualMs, MIN_LASTING_MS)
       if (copy.loadedStamps?.unsaved) this.#copies.touch(copy)
       release()
     }

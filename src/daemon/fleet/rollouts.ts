@@ -48,6 +48,16 @@ export class Rollouts {
     return watch.nodes
   }
 
+  /** The same, but it asks again until each node that is checking its files has a result. */
+  async check(broadcast: Broadcast, signal: AbortSignal): Promise<NodeProgress[]> {
+    const watch = new Watch(0)
+    for (;;) {
+      watch.record(await this.standings(broadcast, { signal }))
+      if (!watch.awaitsChecks) return watch.nodes
+      await watch.rest(signal)
+    }
+  }
+
   /** Watches until no node is fetching it or due to, and fails if one that tried has not finished. */
   async wait(
     broadcast: Broadcast,

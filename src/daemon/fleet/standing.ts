@@ -20,6 +20,8 @@ export const subjectOf = (catalog: Catalog, broadcast: Broadcast): Subject => ({
 
 export const wireStanding = z.object({
   state: z.enum(['absent', 'partial', 'fetching', 'ready', 'failed']),
+  /** It says `fetching` only because it has not finished looking at its files. */
+  checking: z.boolean().optional(),
   heldBytes: z.number().nonnegative(),
   bytesPerSecond: z.number().nonnegative(),
   error: wireText.nullable(),
@@ -55,7 +57,8 @@ export async function ownStanding(
   const isChecked = !errand || errand.outcome !== undefined
   if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }
   if (errand?.outcome?.error) return { ...facts, state: 'failed', error: errand.outcome.error }
-  if (look === 'unsure' || wasBusy || progress || (pending && !pending.error)) return { ...facts, state: 'fetching' }
+  if (wasBusy || progress || (pending && !pending.error)) return { ...facts, state: 'fetching' }
+  if (look === 'unsure') return { ...facts, state: 'fetching', checking: true }
   const error = pending?.error ?? readers.failureOf(digest)
   if (error) return { ...facts, state: 'failed', error }
   return { ...facts, state: heldBytes > 0 ? 'partial' : 'absent' }

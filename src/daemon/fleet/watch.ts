@@ -2,7 +2,7 @@ import type { NodeProgress } from '../../api/types.ts'
 import { pause } from '../../base/waiting.ts'
 import type { Surveyed } from '../calls.ts'
 
-type Standing = Omit<NodeProgress, 'peerId'>
+type Standing = Omit<NodeProgress, 'peerId'> & { checking?: boolean }
 
 const SILENT = { state: 'silent', bytesPerSecond: 0, error: 'it does not answer' } as const
 const MOST_NAMED = 10
@@ -12,6 +12,9 @@ export class Watch {
   readonly #nodes = new Map<string, NodeProgress>()
   /** For a node that has never answered, when it was first heard of. */
   readonly #lastHeard = new Map<string, number>()
+  /** Those that were ready when they last finished checking their files. */
+  readonly #wereReady = new Set<string>()
+  #awaitsChecks = false
   readonly #began = performance.now()
   readonly #patienceMs: number
 
@@ -24,6 +27,11 @@ export class Watch {
     return [...this.#nodes.values()].sort((a, b) => a.peerId.localeCompare(b.peerId))
   }
 
+  /** Whether some node is checking its files, and has no result yet. */
+  get awaitsChecks(): boolean {
+    return this.#awaitsChecks
+  }
+
   /** An answer of null means that the node takes no part. */
   record({ answers, silent }: Surveyed<Standing | null>): void {
     for (const peerId of [...silent, ...this.#nodes.keys()]) {
@@ -31,10 +39,11 @@ export class Watch {
       if (!this.#lastHeard.has(peerId)) this.#lastHeard.set(peerId, performance.now())
     }
     for (const [peerId, standing] of answers) {
-      if (standing) this.#nodes.set(peerId, { peerId, ...standing })
+      if (standing) this.#nodes.set(peerId, { peerId, ...this.#weigh(peerId, standing) })
       else this.#nodes.delete(peerId)
       this.#lastHeard.set(peerId, performance.now())
     }
+    this.#awaitsChecks = [...answers].some(([peerId, standing]) => standing?.checking && !this.#wereReady.has(peerId))
   }
 
   mayYetFinish({ peerId, state }: NodeProgress): boolean {
@@ -46,6 +55,14 @@ export class Watch {
   rest(signal: AbortSignal): Promise<void> {
     const elapsed = performance.now() - this.#began
     return pause(Math.max(50 + 10 * Math.min(this.#nodes.size, 500), Math.min(elapsed / 20, 1000)), signal)
+  }
+
+  /** A node that looks again stays ready meanwhile. Of many nodes with a large tree, one is always looking. */
+  #weigh(peerId: string, { checking, ...standing }: Standing): Standing {
+    if (checking) return this.#wereReady.has(peerId) ? { ...standing, state: 'ready' } : standing
+    if (standing.state === 'ready') this.#wereReady.add(peerId)
+    else this.#wereReady.delete(peerId)
+    return standing
   }
 }
 

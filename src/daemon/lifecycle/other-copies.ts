@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { pause } from '../../base/waiting.ts'
 import type { Store } from '../../store/store.ts'
 import { wireDigest } from '../calls.ts'
 import type { Parts } from '../parts.ts'
@@ -6,11 +7,14 @@ import type { Parts } from '../parts.ts'
 const COPY = {
   name: 'copy/1',
   question: z.object({ digest: wireDigest }),
-  answer: z.object({ complete: z.boolean(), pinned: z.boolean() }),
+  answer: z.object({ complete: z.boolean(), pinned: z.boolean(), checking: z.boolean().default(false) }),
 }
 type Copy = z.infer<typeof COPY.answer>
+type Fits = (copy: Copy, peerId: string) => boolean
 
 const PUBLISHER_TIMEOUT_MS = 1000
+/** A node that is checking holds its answer back for a while, so there is little to add. */
+const ASK_AGAIN_MS = 20
 
 type Deps = Pick<Parts, 'mesh' | 'calls' | 'catalog'>
 
@@ -22,8 +26,9 @@ export class OtherCopies {
   constructor(deps: Deps) {
     this.#deps = deps
     deps.calls.answer(COPY, async ({ digest }) => {
-      const complete = (await this.#store?.look(digest)) === 'whole'
-      return { complete, pinned: Boolean(this.#store?.holding(digest)?.pins.length) }
+      const sight = await this.#store?.look(digest)
+      const pinned = Boolean(this.#store?.holding(digest)?.pins.length)
+      return { complete: sight === 'whole', pinned, checking: sight === 'unsure' }
     })
   }
 
@@ -42,17 +47,29 @@ export class OtherCopies {
     return this.#someCopy(digest, outlasts, signal).catch(() => false)
   }
 
-  async #someCopy(digest: string, fits: (copy: Copy, peerId: string) => boolean, signal: AbortSignal) {
+  /** Asks for as long as a node whose copy would fit is still checking it. */
+  async #someCopy(digest: string, fits: Fits, signal: AbortSignal): Promise<boolean> {
+    for (;;) {
+      const copies = await this.#candidates(digest, fits, signal)
+      if (copies.length === 0) return false
+      if (copies.some(({ complete }) => complete)) return true
+      await pause(ASK_AGAIN_MS, signal)
+    }
+  }
+
+  /** Copies that fit, and that are whole or may prove to be. */
+  async #candidates(digest: string, fits: Fits, signal: AbortSignal): Promise<Copy[]> {
     const { mesh, calls, catalog } = this.#deps
-    const counts = (peerId: string, copy?: Copy) => peerId !== mesh.id && copy?.complete === true && fits(copy, peerId)
+    const counts = (peerId: string, copy: Copy) =>
+      peerId !== mesh.id && (copy.complete || copy.checking) && fits(copy, peerId)
 
     // The publisher nearly always settles it, which spares the cluster a survey.
     const publisher = catalog.named(digest).find(({ publisher }) => mesh.peer(publisher))?.publisher
     if (publisher) {
-      const asked = calls.ask(publisher, COPY, { digest }, { signal, ms: PUBLISHER_TIMEOUT_MS })
-      if (counts(publisher, await asked.catch(() => undefined))) return true
+      const copy = await calls.ask(publisher, COPY, { digest }, { signal, ms: PUBLISHER_TIMEOUT_MS }).catch(() => {})
+      if (copy?.complete && counts(publisher, copy)) return [copy]
     }
     const { answers } = await calls.survey(COPY, { digest }, signal)
-    return [...answers].some(([peerId, copy]) => counts(peerId, copy))
+    return [...answers].flatMap(([peerId, copy]) => (counts(peerId, copy) ? copy : []))
   }
 }

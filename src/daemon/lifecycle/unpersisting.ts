@@ -43,7 +43,7 @@ export class Unpersisting {
     // The pins go first, or two nodes that do this at once could each count on the other's.
     for (const pin of pathPins) await store.unpin(digest, pin)
     try {
-      const safe = force || (stays && (!everywhere || (await store.look(digest)) === 'whole'))
+      const safe = force || (stays && (!everywhere || (await this.#isWhole(digest, signal))))
       if (!safe && !(await otherCopies.pinnedElsewhere(digest, signal))) {
         const advice = 'bring back its publisher or a replica, or use --force'
         throw new BcastdError(
@@ -60,6 +60,14 @@ export class Unpersisting {
     if (!everywhere) return Number(await this.#drop(digest))
     const { answers } = await calls.survey(UNPERSIST, { digest }, signal)
     return [...answers.values()].filter(({ dropped }) => dropped).length
+  }
+
+  async #isWhole(digest: string, signal: AbortSignal): Promise<boolean> {
+    for (;;) {
+      const sight = await this.#parts.store.look(digest)
+      if (sight !== 'unsure') return sight === 'whole'
+      signal.throwIfAborted()
+    }
   }
 
   async #drop(digest: string): Promise<boolean> {

@@ -21,6 +21,6 @@ export function fleetRoutes(router: Router, { pushes, rollouts }: Services): voi
     const broadcast = await exchange.broadcast()
     const report = reporter(exchange, broadcast)
     if (wait) await rollouts.wait(broadcast, exchange.signal, report)
-    else report('done', await rollouts.survey(broadcast, exchange))
+    else report('done', await rollouts.check(broadcast, exchange.signal))
   })
 }
