@@ -123,7 +123,7 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     const dialer = (this.#dialer = new Dialer({ node, roster, sessions }))
     const neighbours: Neighbours = (this.#neighbours = new Neighbours({ roster, sessions, dialer }, self))
     const book = (this.#book = new AddressBook({ log }, self))
-    this.#attendance = new Attendance({ log, roster }, self)
+    this.#attendance = new Attendance({ log, roster, sessions }, self)
     const kademlia = new Kademlia({ log, node, roster })
     const router = new RecordRouter({ sessions, neighbours, kademlia }, self)
     this.#joiner = new Joiner({ log, roster, dialer, neighbours, book, resolve }, self)

@@ -1,13 +1,27 @@
 import { join } from 'node:path'
 import type { Logger } from 'pino'
+import * as z from 'zod'
+import { messageOf } from '../../base/errors.ts'
+import { asBuffer } from '../../content/hash.ts'
 import { bareAddress, isPeerId } from '../contacts.ts'
+import { EMPTY } from '../control/channel.ts'
 import type { Presence, Roster } from '../control/roster.ts'
 import type { Ending } from '../control/session.ts'
+import type { Sessions } from '../control/sessions.ts'
 import type { Contact } from '../types.ts'
 import { type Enrolled, Roll } from './roll.ts'
 import { SavedFile } from './saved-file.ts'
 
 const REVIEW_MS = 60_000
+const REPORT_TIMEOUT_MS = 10_000
+
+const wireReport = z.object({ startedAt: z.number(), gone: z.array(z.string()), youVote: z.boolean() })
+
+interface Dependencies {
+  log: Logger
+  roster: Roster
+  sessions: Sessions
+}
 
 export interface Absence {
   id: string
@@ -18,6 +32,7 @@ export interface Absence {
 
 /** Keeps the roll up to date and in the home. Its clock counts the node's running time, across restarts. */
 export class Attendance {
+  readonly #log: Logger
   readonly #roster: Roster
   readonly #id: string
   readonly #file: SavedFile<{ clock: number; members: Enrolled[] }>
@@ -25,12 +40,14 @@ export class Attendance {
   #clockOffset = 0
   #timer: NodeJS.Timeout | undefined
 
-  constructor({ log, roster }: { log: Logger; roster: Roster }, { id, home }: { id: string; home: string }) {
+  constructor({ log, roster, sessions }: Dependencies, { id, home }: { id: string; home: string }) {
+    this.#log = log
     this.#roster = roster
     this.#id = id
     this.#roll = new Roll(id, [], 0)
     const content = () => ({ clock: this.#now, members: this.#roll.all() })
     this.#file = new SavedFile({ log, content }, join(home, 'members.json'))
+    sessions.onRequest('roll', (_, from) => Buffer.from(JSON.stringify(this.#roll.reportTo(from))))
     roster.on('joined', (presence) => this.#joined(presence))
     roster.on('left', (presence, ending) => this.#left(presence, ending))
   }
@@ -40,11 +57,11 @@ export class Attendance {
     const found = await this.#file.load(({ clock, members }) => {
       if (!Number.isFinite(clock) || !members.every(({ id }) => isPeerId(id))) throw new Error('it is damaged')
       this.#clockOffset = clock - performance.now()
-      this.#roll = new Roll(this.#id, members, clock)
+      this.#roll = new Roll(this.#id, members, clock, Date.now())
     })
     if (found) return
     const members = remembered.map(({ id }): Enrolled => ({ id, place: id, state: 'present', seenAt: 0, votes: true }))
-    this.#roll = new Roll(this.#id, members, this.#now)
+    this.#roll = new Roll(this.#id, members, this.#now, Date.now())
   }
 
   start(): void {
@@ -70,10 +87,23 @@ export class Attendance {
     return Math.round(performance.now() + this.#clockOffset)
   }
 
-  #joined({ peer }: Presence): void {
+  #joined(presence: Presence): void {
+    const { peer } = presence
     if (peer.temporary || !this.#timer) return
     this.#roll.meet(peer.id, `${peer.host} ${bareAddress(peer.addresses[0] ?? '') ?? peer.id}`, this.#now)
     this.#file.save()
+    void this.#consult(presence)
+  }
+
+  async #consult({ peer, session }: Presence): Promise<void> {
+    try {
+      const body = await session.ask('roll', EMPTY, REPORT_TIMEOUT_MS)
+      if (!this.#timer) return
+      this.#roll.hear(peer.id, wireReport.parse(JSON.parse(asBuffer(body).toString())))
+      this.#file.save()
+    } catch (error) {
+      this.#log.debug({ peer: peer.id, reason: messageOf(error) }, 'could not compare rolls')
+    }
   }
 
   #left({ peer }: Presence, ending: Ending): void {
@@ -88,5 +118,7 @@ export class Attendance {
     if (this.absent().length === 0) return
     this.#roll.review(this.#now)
     this.#file.save()
+    if (this.absent().every(({ gone }) => gone)) return
+    for (const presence of this.#roster.members()) void this.#consult(presence)
   }
 }
