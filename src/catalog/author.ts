@@ -164,7 +164,7 @@ export class Author {
   async #refreshTag(tag: string, signal: AbortSignal): Promise<void> {
     checkTag(tag)
     await this.#settle(signal)
-    await this.#deps.inquiries.ask({ type: 'tag', tag }, signal)
+    await this.#deps.inquiries.ask({ type: 'tag', tag }, signal, { needsWitness: false })
   }
 
   #settle(signal: AbortSignal): Promise<void> {

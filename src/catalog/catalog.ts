@@ -83,7 +83,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const stopped = this.#stopping.signal
     setMaxListeners(0, this, ledger, stopped)
     const calls = new Calls({ network, stopped })
-    const keepers = new Keepers({ network, calls })
+    const keepers = new Keepers({ network, calls, isReady: () => this.ready })
     const reconciler = new Reconciler({ network, calls, ledger, log, onCaughtUp: () => this.#becomeReady() })
     const gossip = new Gossip({ network, calls, ledger, reconciler, log })
     const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls, log })

@@ -15,6 +15,13 @@ interface Dependencies {
   calls: Calls
 }
 
+interface InquiryOptions {
+  /** It stops at the first answer after which this holds. */
+  isEnough?: () => boolean
+  /** False if this node's own records will do when no other member is left. */
+  needsWitness?: boolean
+}
+
 /** Asks a name's or a tag's keepers for records that have not arrived here yet, and answers others who ask. */
 export class Inquiries {
   readonly #deps: Dependencies
@@ -27,8 +34,9 @@ export class Inquiries {
     })
   }
 
-  /** Adds what the keepers know about it. With `isEnough`, it stops at the first answer after which that holds. */
-  async ask(reference: Reference, signal: AbortSignal, isEnough?: () => boolean): Promise<void> {
+  /** Adds what the keepers know about it. */
+  async ask(reference: Reference, signal: AbortSignal, options: InquiryOptions = {}): Promise<void> {
+    const { isEnough, needsWitness = true } = options
     const { self, ledger, keepers, calls } = this.#deps
     const { key, query } = inquiryInto(ledger.state, reference)
     const ask = async (keeper: string): Promise<true> => {
@@ -37,10 +45,10 @@ export class Inquiries {
       await ledger.add(await calls.policed(keeper, () => ledger.check(records)), { from: keeper })
       return true
     }
-    await keepers.poll({ key, ask, decides: isEnough }, signal)
+    await keepers.poll({ key, ask, decides: isEnough, needsWitness }, signal)
 
     const head = reference.type === 'tag' ? ledger.state.tags.head(reference.tag) : undefined
-    if (head && !ledger.state.standing(head)) await this.ask(exactly(head), signal)
+    if (head && !ledger.state.standing(head)) await this.ask(exactly(head), signal, { needsWitness })
   }
 }
 

@@ -17,24 +17,28 @@ export interface Question<Answer> {
   majority?: boolean
   /** The key's keepers, if they have just been found. */
   keepers?: string[]
+  /** Only a founder may do with its own answer: any other node cannot tell alone which names exist. */
+  needsWitness?: boolean
 }
 
 /** The few live members nearest to a key. One that is late or misbehaves is replaced by the next nearest. */
 export class Keepers {
   readonly #network: Network
   readonly #calls: Calls
+  readonly #isReady: () => boolean
 
-  constructor(deps: { network: Network; calls: Calls }) {
+  constructor(deps: { network: Network; calls: Calls; isReady: () => boolean }) {
     this.#network = deps.network
     this.#calls = deps.calls
+    this.#isReady = deps.isReady
   }
 
-  /** Nearest first. Throws if this node is alone, unless it founded its cluster. */
-  async find(key: string, signal: AbortSignal): Promise<string[]> {
+  /** Nearest first. Throws if this node is alone and may not be. */
+  async find(key: string, signal: AbortSignal, needsWitness = false): Promise<string[]> {
     const avoided = new Set([...this.#calls.silent, ...this.#calls.dropped.keys()])
     const nearest = await this.#network.closest(Buffer.from(key), KEEPERS + avoided.size, signal)
     const answering = nearest.filter((id) => !avoided.has(id))
-    const keepers = [answering, nearest].find((members) => this.#speakForCluster(members))
+    const keepers = [answering, nearest].find((members) => this.#speakForCluster(members, needsWitness))
     if (!keepers) throw this.unreachable()
     return keepers.slice(0, KEEPERS)
   }
@@ -58,13 +62,14 @@ export class Keepers {
 
   /** The answers, by keeper, of a majority at least, unless one of them decides. */
   async poll<Answer>(question: Question<Answer>, signal: AbortSignal): Promise<Map<string, Answer>> {
+    const { key, needsWitness = false } = question
     const answers = new Map<string, Answer>()
     const isDecided = (): boolean => question.decides !== undefined && [...answers.values()].some(question.decides)
     for (let round = 0; round < MAX_ROUNDS; round++) {
-      const keepers = (round === 0 && question.keepers) || (await this.find(question.key, signal))
+      const keepers = (round === 0 && question.keepers) || (await this.find(key, signal, needsWitness))
       const hasMajority = (): boolean => {
         const answered = keepers.filter((keeper) => answers.has(keeper))
-        return answered.length > keepers.length / 2 && this.#speakForCluster(answered)
+        return answered.length > keepers.length / 2 && this.#speakForCluster(answered, needsWitness)
       }
       await new Promise<void>((resolve, reject) => {
         const asked = keepers
@@ -98,8 +103,9 @@ export class Keepers {
     return new BcastdError('unreachable', `cannot reach the cluster${aside}: ${cause}`)
   }
 
-  /** A node that was told to join others cannot tell alone which names exist. */
-  #speakForCluster(members: string[]): boolean {
-    return members.some((id) => id !== this.#network.id || this.#network.isFounder)
+  /** A node that has joined knows whom it misses, so what it writes alone clashes with nothing. */
+  #speakForCluster(members: string[], needsWitness: boolean): boolean {
+    const mayBeAlone = this.#network.isFounder || (!needsWitness && this.#isReady())
+    return members.some((id) => id !== this.#network.id || mayBeAlone)
   }
 }

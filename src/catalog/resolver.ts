@@ -54,7 +54,7 @@ export class Resolver {
     using deadline = new Scope([signal], ANSWER_WITHIN_MS)
     try {
       await waitAtMost(SETTLE_MS, deadline.signal, settled)
-      await inquiries.ask(reference, deadline.signal, reference.type === 'tag' ? undefined : isFound)
+      await inquiries.ask(reference, deadline.signal, { isEnough: reference.type === 'tag' ? undefined : isFound })
       return true
     } catch (err) {
       signal.throwIfAborted()

@@ -28,7 +28,22 @@ test('so it is before either side has noticed the cut', async () => {
   expect(isFar(await founder.publish('alone'))).toBe(true)
 })
 
-test('so it is when each side has keepers to spare, and for newcomers who never knew the other side', async () => {
+test.for(['stops', 'is cut off', 'freezes'])('a joiner publishes and tags alone when the founder %s', async (how) => {
+  await using members = await startMembers(2)
+  const [founder, joiner] = members.all
+  if (how === 'freezes') founder.freeze()
+  else if (how === 'is cut off') await divide([founder], [joiner])
+  else await members.stop(founder)
+  await eventually(() => joiner.mesh.peers()).toHaveLength(how === 'freezes' ? 1 : 0)
+
+  const published = await joiner.publish('alone')
+  await joiner.catalog.moveTag('prod', published, signal)
+
+  expect(isFar(published)).toBe(how !== 'stops')
+  expect(joiner.catalog.current('prod')).toEqual(published)
+})
+
+test('no name is printed twice when each side has keepers to spare, and for newcomers who never knew the other side', async () => {
   await using members = await startMembers(12)
   const sides = [members.all.slice(0, 6), members.all.slice(6)]
   await divide(sides[0], sides[1])
@@ -70,6 +85,18 @@ test('a cluster whose members stop one by one goes on counting', async () => {
     await eventually(() => founder.mesh.peer(other.mesh.id)).toBeUndefined()
     expect(await founder.publish(number)).toMatchObject({ number })
   }
+})
+
+test('so does one in which a member retires while another is down', async () => {
+  await using members = await startMembers(3)
+  const [founder, away, retired] = members.all
+  for (const member of [away, retired]) {
+    await members.stop(member)
+    await eventually(() => founder.mesh.peer(member.mesh.id)).toBeUndefined()
+  }
+  await members.resume(away)
+  await eventually(() => away.mesh.absent()).toMatchObject([{ id: retired.mesh.id, gone: true }])
+  expect(await away.publish('next')).toMatchObject({ name: 'broadcast_0' })
 })
 
 test('far numbers are listed where they were published, whatever the clock says', async () => {

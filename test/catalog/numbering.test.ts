@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { CLAIM, TELL } from '../../src/catalog/methods.ts'
 import { MAX_NUMBER } from '../../src/catalog/record.ts'
+import { isFar } from './partitions.ts'
 import { eventually, facts, failure, Member, naming, signal, signed, startMembers } from './support.ts'
 
 test('publishes in turn get consecutive numbers from 0, and each name works everywhere at once', async () => {
@@ -89,7 +90,7 @@ test('a founder goes on when its only peer freezes', async () => {
   expect(await founder.resolve(published.name)).toEqual(published)
 })
 
-test('a node that is cut off gives no numbers and calls no name unknown, but keeps what it knows', async () => {
+test('a node that is cut off destroys nothing and calls no name unknown, but keeps what it knows', async () => {
   await using members = await startMembers(2)
   const [founder, joiner] = members.all
   const known = await founder.publish('known')
@@ -97,7 +98,6 @@ test('a node that is cut off gives no numbers and calls no name unknown, but kee
   await members.stop(founder)
   await eventually(() => joiner.mesh.peers()).toEqual([])
 
-  await expect(joiner.publish('more')).rejects.toMatchObject(failure('unreachable'))
   await expect(joiner.resolve('broadcast_1')).rejects.toMatchObject(failure('unreachable'))
   await expect(joiner.catalog.destroy(known, { force: true, signal })).rejects.toMatchObject(failure('unreachable'))
   for (const ref of [known.name, known.digest, 'prod']) expect(await joiner.resolve(ref)).toEqual(known)
@@ -182,13 +182,18 @@ test('a keeper that refuses every claim is passed over, and the others still kee
   expect(honest[0].mesh.logged).toContain('dropped a peer: it refuses to grant any number')
 })
 
-test.each([
-  ['every number', Infinity],
-  ['only the numbers in use', 2 ** 30],
-])('a publisher whose only peer refuses %s fails, and names it', async (_, limit) => {
+test('a publisher whose only peer refuses every number drops it, and takes a far one', async () => {
   await using members = await startMembers(2)
   const [faulty, joiner] = members.all
-  refuseBelow(faulty, limit)
+  refuseBelow(faulty, Infinity)
+  expect(isFar(await joiner.publish('alone'))).toBe(true)
+  expect(joiner.mesh.logged).toContain('dropped a peer: it refuses to grant any number')
+})
+
+test('a publisher whose only peer refuses only the numbers in use fails, and names it', async () => {
+  await using members = await startMembers(2)
+  const [faulty, joiner] = members.all
+  refuseBelow(faulty, 2 ** 30)
   await expect(joiner.publish('lost')).rejects.toThrow(new RegExp(`${faulty.mesh.id}.* refuses to grant`))
 })
 
