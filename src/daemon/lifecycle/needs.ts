@@ -62,6 +62,8 @@ export class Needs {
 
   async #answer({ refs, expiries, awayWithinMs }: z.infer<typeof NEEDS.question>) {
     const { catalog, mesh, log } = this.#parts
+    // As the question is passed on, or a member that returns meanwhile would be neither asked nor missed.
+    const absent = mesh.absent().filter(({ awayMs }) => awayMs < awayWithinMs)
     // They count though a full disk cannot save them, and that disk needs the ttl to end.
     await catalog
       .restore(expiries.map((text) => Buffer.from(text, 'base64')))
@@ -70,7 +72,7 @@ export class Needs {
       const broadcast = catalog.expiries.find(ref)
       return broadcast && this.has(broadcast)
     })
-    return { needed, absent: mesh.absent().filter(({ awayMs }) => awayMs < awayWithinMs) }
+    return { needed, absent }
   }
 
   /** Brings back the names that expired while this node could not say that it needs them. */
