@@ -16,6 +16,6 @@ test('a founder with an empty home moves a tag, and the conflict shows in the hi
     { sequence: 2, conflictsWith: [1] },
     { sequence: 1, conflictsWith: [1] },
   ])
-  expect((await joiner.run('tag', 'prod')).stdout).toContain('conflicts with 2, 1')
+  expect((await joiner.run('tag', 'prod')).stdout).toContain('conflicts with 2, another 1')
   for (const node of [joiner, wiped]) await expect.poll(() => node.log()).toContain('conflict: moves of the tag prod')
 })

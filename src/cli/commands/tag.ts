@@ -16,10 +16,13 @@ const COLUMNS: Column<TagMove>[] = [
 const CONFLICTS: Column<TagMove> = { title: 'NOTE', cell: conflictNote }
 const CONFLICTS_SHOWN = 5
 
-function conflictNote({ conflictsWith }: TagMove): string {
+function conflictNote({ sequence, conflictsWith }: TagMove): string {
   if (!conflictsWith) return ''
   const more = conflictsWith.length > CONFLICTS_SHOWN ? ' and more' : ''
-  return `conflicts with ${conflictsWith.slice(0, CONFLICTS_SHOWN).join(', ')}${more}`
+  const shown = conflictsWith
+    .slice(0, CONFLICTS_SHOWN)
+    .map((other) => (other === sequence ? `another ${other}` : other))
+  return `conflicts with ${shown.join(', ')}${more}`
 }
 
 export function addTag(context: Context): void {
