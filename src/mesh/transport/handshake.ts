@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto'
 import { noise } from '@chainsafe/libp2p-noise'
 import { equals, fromString } from 'uint8arrays'
 import { messageOf } from '../../base/errors.ts'
+import { dh, generateKeypair } from './x25519.ts'
 
 // libp2p keeps only the message of an error from the handshake, so these travel as messages.
 export const SECRETS_DIFFER = 'the cluster secrets differ'
@@ -19,6 +20,7 @@ export function clusterNoise(secret: Uint8Array, instance: string): ReturnType<t
   })
   return (components) => {
     const encrypter = create(components)
+    Object.assign((encrypter as unknown as { crypto: object }).crypto, { dh, generateKeypair })
     const secure = encrypter.secureOutbound.bind(encrypter)
     encrypter.secureOutbound = async (connection, options) => {
       const secured = await secure(connection, options).catch((error: unknown) => {

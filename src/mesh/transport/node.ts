@@ -1,7 +1,7 @@
 import '../polyfills.ts'
 import { yamux } from '@chainsafe/libp2p-yamux'
 import { identify } from '@libp2p/identify'
-import type { Libp2p, Listener, PrivateKey, Startable } from '@libp2p/interface'
+import type { Libp2p, Listener, PeerStore, PrivateKey, Startable } from '@libp2p/interface'
 import { kadDHT, passthroughMapper, type KadDHT } from '@libp2p/kad-dht'
 import { ping } from '@libp2p/ping'
 import { tcp } from '@libp2p/tcp'
@@ -110,5 +110,16 @@ export async function createLibp2pNode(
     },
   })
   node.addEventListener('connection:open', ({ detail }) => gatherWrites(socketOf(detail)))
+  storeOnlyAddresses(node.peerStore)
   return node
+}
+
+/**
+ * libp2p also notes each peer's protocols, tags and last dial. Nothing here reads those, and each note is a read and a write
+ * of the disk that a new connection or stream waits for.
+ */
+function storeOnlyAddresses(peerStore: PeerStore): void {
+  const merge = peerStore.merge.bind(peerStore)
+  const skip = Promise.resolve() as Promise<never>
+  peerStore.merge = (id, data, options) => (data.multiaddrs && !data.metadata ? merge(id, data, options) : skip)
 }
