@@ -6,24 +6,24 @@ import { Scope } from '../base/scope.ts'
 import type { Facts } from '../content/facts.ts'
 import type { Kind } from '../content/manifest.ts'
 import { checkTag, nameOf, parseReference } from '../content/reference.ts'
-import { Author, type BeforeNaming } from './author.ts'
-import { Calls } from './calls.ts'
-import { conflictsIn } from './conflicts.ts'
-import { Expiries } from './expiries.ts'
-import { Gossip } from './gossip.ts'
-import { Grants } from './grants.ts'
-import { HighWater } from './high-water.ts'
-import { Inquiries } from './inquiries.ts'
-import { Keepers } from './keepers.ts'
-import { Ledger } from './ledger.ts'
-import { destroyedError, unknownTagError } from './lookup.ts'
-import type { Network } from './network.ts'
-import { Numbering } from './numbering.ts'
-import { Reconciler } from './reconciler.ts'
+import { Author, type BeforeNaming } from './protocol/author.ts'
+import { Expiries } from './protocol/expiries.ts'
+import { Gossip } from './protocol/gossip.ts'
+import { Grants } from './protocol/grants.ts'
+import { Keepers } from './protocol/keepers.ts'
+import type { Network } from './protocol/network.ts'
+import { Numbering } from './protocol/numbering.ts'
+import { Queries } from './protocol/queries.ts'
+import { Reconciler } from './protocol/reconciler.ts'
+import { Requests } from './protocol/requests.ts'
+import { Resolver } from './protocol/resolver.ts'
 import { type Broadcast, isSameTarget, type Move, type Target } from './record.ts'
-import { Resolver } from './resolver.ts'
-import { openShelf } from './shelf.ts'
-import type { CatalogState, Change } from './state.ts'
+import { conflictsIn } from './rules/conflicts.ts'
+import { Ledger } from './rules/ledger.ts'
+import { destroyedError, unknownTagError } from './rules/lookup.ts'
+import type { CatalogState, Change } from './rules/state.ts'
+import { HighWater } from './storage/high-water.ts'
+import { openSublevel } from './storage/sublevel.ts'
 
 export type { BeforeNaming, Broadcast }
 
@@ -69,10 +69,10 @@ export class Catalog extends EventEmitter<CatalogEvents> {
 
   /** Call it before the network starts, so that no peer finds the catalog's handlers missing. */
   static async open({ db, network, log }: { db: Database; network: Network; log: Logger }): Promise<Catalog> {
-    const shelf = await openShelf(db)
-    const ledger = new Ledger({ shelf, log })
+    const sublevel = await openSublevel(db)
+    const ledger = new Ledger({ sublevel, log })
     await ledger.load()
-    const grants = new Grants({ shelf, ledger, highWater: new HighWater({ log }, network.home), log })
+    const grants = new Grants({ sublevel, ledger, highWater: new HighWater({ log }, network.home), log })
     await grants.load()
     return new Catalog({ network, ledger, grants, log })
   }
@@ -82,12 +82,12 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     const { network, ledger, grants, log } = deps
     const stopped = this.#stopping.signal
     setMaxListeners(0, this, ledger, stopped)
-    const calls = new Calls({ network, stopped })
-    const keepers = new Keepers({ network, calls, isReady: () => this.ready })
-    const reconciler = new Reconciler({ network, calls, ledger, log, onCaughtUp: () => this.#becomeReady() })
-    const gossip = new Gossip({ network, calls, ledger, reconciler, log })
-    const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, calls, log })
-    const inquiries = new Inquiries({ self: network.id, ledger, keepers, calls })
+    const requests = new Requests({ network, stopped })
+    const keepers = new Keepers({ network, requests, isReady: () => this.ready })
+    const reconciler = new Reconciler({ network, requests, ledger, log, onCaughtUp: () => this.#becomeReady() })
+    const gossip = new Gossip({ network, requests, ledger, reconciler, log })
+    const numbering = new Numbering({ self: network.id, state: ledger.state, grants, keepers, requests, log })
+    const queries = new Queries({ self: network.id, ledger, keepers, requests })
     this.#log = log
     this.#network = network
     this.#ledger = ledger
@@ -96,8 +96,8 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     this.#keepers = keepers
     this.#reconciler = reconciler
     const settled = this.#settle()
-    this.#resolver = new Resolver({ ledger, inquiries, keepers, log, settled })
-    this.#author = new Author({ network, ledger, keepers, numbering, inquiries, gossip, settled })
+    this.#resolver = new Resolver({ ledger, queries, keepers, log, settled })
+    this.#author = new Author({ network, ledger, keepers, numbering, queries, gossip, settled })
     this.expiries = new Expiries({ ledger, author: this.#author })
     ledger.on('change', (changes) => this.#report(changes))
   }

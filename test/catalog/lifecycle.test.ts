@@ -1,9 +1,9 @@
 import { afterEach, expect, test, vi } from 'vitest'
 import { keysUnder } from '../../src/base/database.ts'
-import { Archive } from '../../src/catalog/archive.ts'
-import { Ledger } from '../../src/catalog/ledger.ts'
 import { RecordBody } from '../../src/catalog/record.generated.ts'
-import { openShelf } from '../../src/catalog/shelf.ts'
+import { Ledger } from '../../src/catalog/rules/ledger.ts'
+import { Archive } from '../../src/catalog/storage/archive.ts'
+import { openSublevel } from '../../src/catalog/storage/sublevel.ts'
 import { fromHex, sha256 } from '../../src/content/hash.ts'
 import { MAX_LIVE_BROADCASTS } from '../../src/content/limits.ts'
 import { scratch } from '../support/samples.ts'
@@ -99,8 +99,8 @@ test('so do a name and a tombstone that were damaged after they were indexed', a
   await members.stop(damaged)
   {
     await using db = openDatabase(damaged.mesh.home)
-    const shelf = await openShelf(db)
-    for await (const key of shelf.keys(keysUnder('record'))) await shelf.put(key, naming(9).bytes)
+    const sublevel = await openSublevel(db)
+    for await (const key of sublevel.keys(keysUnder('record'))) await sublevel.put(key, naming(9).bytes)
   }
   await members.resume(damaged)
   await eventually(() => damaged.catalog.list()).toEqual([kept])
@@ -110,9 +110,9 @@ test('so do a name and a tombstone that were damaged after they were indexed', a
 test('a catalog in a newer format is refused and left as it is', async () => {
   await using home = await scratch()
   await using db = openDatabase(home.path)
-  await (await openShelf(db)).put('format', Uint8Array.of(4))
+  await (await openSublevel(db)).put('format', Uint8Array.of(4))
   const before = await db.iterator().all()
-  await expect(openShelf(db)).rejects.toMatchObject(failure('refused', 'upgrade'))
+  await expect(openSublevel(db)).rejects.toMatchObject(failure('refused', 'upgrade'))
   expect(await db.iterator().all()).toEqual(before)
 })
 
@@ -159,21 +159,21 @@ test('a start reads the live names and none of the history, which still counts',
 test('a destruction that was only written ahead takes effect at the next start', async () => {
   await using home = await scratch()
   await using db = openDatabase(home.path)
-  const shelf = await openShelf(db)
-  const [crashed, restarted] = [new Ledger({ shelf, log }), new Ledger({ shelf, log })]
+  const sublevel = await openSublevel(db)
+  const [crashed, restarted] = [new Ledger({ sublevel, log }), new Ledger({ sublevel, log })]
   await crashed.load()
   await crashed.add([naming(0)], {})
   await crashed.writeAhead(signed({ type: 'destruction', number: 0, ...facts(0) }))
   await restarted.load()
   expect(restarted.state.withNumber(0)).toMatchObject([{ type: 'destruction' }])
-  expect(await shelf.keys(keysUnder('ahead')).all()).toEqual([])
+  expect(await sublevel.keys(keysUnder('ahead')).all()).toEqual([])
 })
 
 test('records that could not be written count meanwhile, and go to disk with the next', async () => {
   await using home = await scratch()
   await using db = openDatabase(home.path)
-  const shelf = await openShelf(db)
-  const [ledger, restarted] = [new Ledger({ shelf, log }), new Ledger({ shelf, log })]
+  const sublevel = await openSublevel(db)
+  const [ledger, restarted] = [new Ledger({ sublevel, log }), new Ledger({ sublevel, log })]
   await ledger.load()
   vi.spyOn(db, 'batch').mockRejectedValueOnce(new Error('full'))
   await expect(ledger.add([signed({ type: 'destruction', number: 0, ...facts(0) })], {})).rejects.toThrow('full')

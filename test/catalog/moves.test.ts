@@ -1,20 +1,20 @@
 import fc from 'fast-check'
 import { afterAll, expect, test } from 'vitest'
-import { conflictsIn } from '../../src/catalog/conflicts.ts'
-import { Ledger } from '../../src/catalog/ledger.ts'
 import type { Move } from '../../src/catalog/record.ts'
-import { openShelf } from '../../src/catalog/shelf.ts'
+import { conflictsIn } from '../../src/catalog/rules/conflicts.ts'
+import { Ledger } from '../../src/catalog/rules/ledger.ts'
+import { openSublevel } from '../../src/catalog/storage/sublevel.ts'
 import { scratch } from '../support/samples.ts'
 import { facts, log, openDatabase, signed } from './support.ts'
 
 const home = await scratch()
 const db = openDatabase(home.path)
 /** Nothing is committed to it, so each user finds it empty. */
-const shelf = await openShelf(db)
+const sublevel = await openSublevel(db)
 afterAll(() => db.close().then(() => home[Symbol.asyncDispose]()))
 
 function tagsOf(moves: Iterable<Move>) {
-  const { state } = new Ledger({ shelf, log })
+  const { state } = new Ledger({ sublevel, log })
   for (const move of moves) state.add(move)
   return state.tags
 }
@@ -71,7 +71,7 @@ test('a move beats all that it knew of, and otherwise the clock decides, in any 
 test('while moves are still on their way, the head is never one that another here knew of', () => {
   fc.assert(
     fc.property(story, ([knew, arrived]) => {
-      const { state } = new Ledger({ shelf, log })
+      const { state } = new Ledger({ sublevel, log })
       for (const [index, move] of arrived.entries()) {
         state.add(move)
         const here = arrived.slice(0, index + 1)

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { CLAIM, TELL } from '../../src/catalog/methods.ts'
+import { CLAIM, TELL } from '../../src/catalog/protocol/methods.ts'
 import { MAX_NUMBER } from '../../src/catalog/record.ts'
 import { isFar } from './partitions.ts'
 import { eventually, facts, failure, Member, naming, signal, signed, startMembers } from './support.ts'

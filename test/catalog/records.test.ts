@@ -1,6 +1,6 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { COMPARE, TELL } from '../../src/catalog/methods.ts'
+import { COMPARE, TELL } from '../../src/catalog/protocol/methods.ts'
 import { RecordBody } from '../../src/catalog/record.generated.ts'
 import { decodeRecord } from '../../src/catalog/record.ts'
 import { isAuthentic } from '../../src/catalog/signature.ts'

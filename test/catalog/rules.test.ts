@@ -2,12 +2,12 @@ import { setTimeout } from 'node:timers/promises'
 import fc from 'fast-check'
 import { afterAll, describe, expect, test } from 'vitest'
 import { STRETCH } from '../../src/catalog/count.ts'
-import { IdTree } from '../../src/catalog/id-tree.ts'
-import { Ledger } from '../../src/catalog/ledger.ts'
-import { lookUp } from '../../src/catalog/lookup.ts'
 import type { CatalogRecord } from '../../src/catalog/record.ts'
-import { openShelf } from '../../src/catalog/shelf.ts'
-import { Tables } from '../../src/catalog/tables.ts'
+import { Ledger } from '../../src/catalog/rules/ledger.ts'
+import { lookUp } from '../../src/catalog/rules/lookup.ts'
+import { IdTree } from '../../src/catalog/storage/id-tree.ts'
+import { openSublevel } from '../../src/catalog/storage/sublevel.ts'
+import { Tables } from '../../src/catalog/storage/tables.ts'
 import { sha256 } from '../../src/content/hash.ts'
 import { parseReference } from '../../src/content/reference.ts'
 import { scratch } from '../support/samples.ts'
@@ -23,11 +23,11 @@ const move = (sequence: number, number: number, { rollback = false, at = 0 } = {
 const home = await scratch()
 const db = openDatabase(home.path)
 /** Nothing is committed to it, so each user finds it empty. */
-const shelf = await openShelf(db)
+const sublevel = await openSublevel(db)
 afterAll(() => db.close().then(() => home[Symbol.asyncDispose]()))
 
 function ledgerOf(records: CatalogRecord[]): Ledger {
-  const ledger = new Ledger({ shelf, log })
+  const ledger = new Ledger({ sublevel, log })
   for (const record of records) ledger.state.add(record)
   return ledger
 }
@@ -105,7 +105,7 @@ describe('merging', () => {
     await using other = await scratch()
     await using written = openDatabase(other.path)
     const start = async () => {
-      const ledger = new Ledger({ shelf: await openShelf(written), log })
+      const ledger = new Ledger({ sublevel: await openSublevel(written), log })
       await ledger.load()
       return ledger
     }
@@ -211,7 +211,7 @@ describe('tags', () => {
 test('a fingerprint is as the format says', () => {
   const hash = (...parts: string[]) => sha256(Buffer.from(parts.join(''))).slice(0, 32)
   const ids = ['abc0', 'abcf', 'abd0'].map((start) => start.padEnd(64, '7'))
-  const tree = new IdTree(new Tables(shelf))
+  const tree = new IdTree(new Tables(sublevel))
   for (const id of ids.toReversed()) tree.add(id)
   expect(tree.branch('').fingerprint).toBe(hash(hash(hash(hash(ids[0], ids[1]), hash(ids[2])))))
 })
@@ -229,7 +229,7 @@ test.each([
       fc.property(sizes, seeds, seeds, (shared, onlyMine, onlyTheirs) => {
         const common = Array.from({ length: shared }, (_, seed) => seed)
         const held = new Set([...common, ...onlyMine].map(idOf))
-        const [mine, theirs] = [new IdTree(new Tables(shelf)), new IdTree(new Tables(shelf))]
+        const [mine, theirs] = [new IdTree(new Tables(sublevel)), new IdTree(new Tables(sublevel))]
         for (const id of held) mine.add(id)
         for (const seed of [...onlyTheirs, ...common, -1]) theirs.add(idOf(seed))
         theirs.branch('')

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { TELL } from '../../src/catalog/methods.ts'
+import { TELL } from '../../src/catalog/protocol/methods.ts'
 import { refOf } from '../../src/content/reference.ts'
 import { eventually, failure, type Member, meet, naming, seed, signal, startMembers } from './support.ts'
 

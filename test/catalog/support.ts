@@ -7,8 +7,8 @@ import { expect } from 'vitest'
 import type { Database } from '../../src/base/database.ts'
 import { Catalog } from '../../src/catalog/catalog.ts'
 import { type CatalogRecord, createRecord, type Statement } from '../../src/catalog/record.ts'
-import { openShelf } from '../../src/catalog/shelf.ts'
 import { signerOf } from '../../src/catalog/signature.ts'
+import { openSublevel } from '../../src/catalog/storage/sublevel.ts'
 import type { Facts } from '../../src/content/facts.ts'
 import { sha256 } from '../../src/content/hash.ts'
 import { type AddOptions, type Meshes, startMeshes, type TestMesh } from '../support/meshes.ts'
@@ -36,9 +36,9 @@ export const openDatabase = (home: string): Database => new ClassicLevel(join(ho
 /** Puts records into the home of a node that is not running, in the first format: its next start indexes them. */
 export async function seed(home: string, records: Pick<CatalogRecord, 'id' | 'bytes'>[]): Promise<void> {
   await using db = openDatabase(home)
-  const shelf = await openShelf(db)
-  await shelf.batch(records.map(({ id, bytes }) => ({ type: 'put', key: `record/${id}`, value: bytes })))
-  await shelf.put('format', Uint8Array.of(1))
+  const sublevel = await openSublevel(db)
+  await sublevel.batch(records.map(({ id, bytes }) => ({ type: 'put', key: `record/${id}`, value: bytes })))
+  await sublevel.put('format', Uint8Array.of(1))
 }
 
 /** A catalog on a real mesh, whose incoming requests can be counted, lost or held up. */

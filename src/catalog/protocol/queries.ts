@@ -1,21 +1,21 @@
-import { nameOf, type Reference } from '../content/reference.ts'
-import type { Calls } from './calls.ts'
+import { nameOf, type Reference } from '../../content/reference.ts'
+import type { CatalogRecord } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import { exactly } from '../rules/lookup.ts'
+import type { CatalogState } from '../rules/state.ts'
 import type { Keepers } from './keepers.ts'
-import type { Ledger } from './ledger.ts'
-import { exactly } from './lookup.ts'
 import type { Query } from './messages.generated.ts'
 import { PAGE, QUERY } from './methods.ts'
-import type { CatalogRecord } from './record.ts'
-import type { CatalogState } from './state.ts'
+import type { Requests } from './requests.ts'
 
 interface Dependencies {
   self: string
   ledger: Ledger
   keepers: Keepers
-  calls: Calls
+  requests: Requests
 }
 
-interface InquiryOptions {
+interface QueryOptions {
   /** It stops at the first answer after which this holds. */
   isEnough?: () => boolean
   /** False if this node's own records will do when no other member is left. */
@@ -23,26 +23,26 @@ interface InquiryOptions {
 }
 
 /** Asks a name's or a tag's keepers for records that have not arrived here yet, and answers others who ask. */
-export class Inquiries {
+export class Queries {
   readonly #deps: Dependencies
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    deps.calls.serve(QUERY, (query) => {
+    deps.requests.serve(QUERY, (query) => {
       const records = answer(deps.ledger.state, query).slice(0, PAGE)
       return { records: records.map(({ bytes }) => bytes) }
     })
   }
 
   /** Adds what the keepers know about it. */
-  async ask(reference: Reference, signal: AbortSignal, options: InquiryOptions = {}): Promise<void> {
+  async ask(reference: Reference, signal: AbortSignal, options: QueryOptions = {}): Promise<void> {
     const { isEnough, needsWitness = true } = options
-    const { self, ledger, keepers, calls } = this.#deps
-    const { key, query } = inquiryInto(ledger.state, reference)
+    const { self, ledger, keepers, requests } = this.#deps
+    const { key, query } = queryFor(ledger.state, reference)
     const ask = async (keeper: string): Promise<true> => {
       if (keeper === self) return true
-      const { records } = await calls.call(keeper, QUERY, query)
-      await ledger.add(await calls.policed(keeper, () => ledger.check(records)), { from: keeper })
+      const { records } = await requests.call(keeper, QUERY, query)
+      await ledger.add(await requests.policed(keeper, () => ledger.check(records)), { from: keeper })
       return true
     }
     await keepers.poll({ key, ask, decides: isEnough, needsWitness }, signal)
@@ -52,7 +52,7 @@ export class Inquiries {
   }
 }
 
-function inquiryInto(state: CatalogState, reference: Reference): { key: string; query: Partial<Query> } {
+function queryFor(state: CatalogState, reference: Reference): { key: string; query: Partial<Query> } {
   switch (reference.type) {
     case 'name':
       return { key: nameOf(reference.number), query: { number: reference.number } }

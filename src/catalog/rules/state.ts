@@ -1,8 +1,7 @@
-import type { Kind } from '../content/manifest.ts'
-import type { Archive } from './archive.ts'
-import { type Count, counting, reached } from './count.ts'
-import { Groups } from './groups.ts'
-import { oldestFirst } from './order.ts'
+import { Multimap } from '../../base/multimap.ts'
+import type { Kind } from '../../content/manifest.ts'
+import { type Count, counting, reached } from '../count.ts'
+import { oldestFirst } from '../order.ts'
 import {
   type Broadcast,
   type CatalogRecord,
@@ -11,10 +10,11 @@ import {
   type Naming,
   type Ruling,
   type Target,
-} from './record.ts'
+} from '../record.ts'
+import type { Archive } from '../storage/archive.ts'
+import { INDEXES } from '../storage/sublevel.ts'
+import type { Table, Tables } from '../storage/tables.ts'
 import { Rulings } from './rulings.ts'
-import { INDEXES } from './shelf.ts'
-import type { Table, Tables } from './tables.ts'
 import { Tags, type Turn } from './tags.ts'
 import { Tombstones } from './tombstones.ts'
 
@@ -48,9 +48,9 @@ export class CatalogState {
   readonly #counts: Table<Count>
   readonly #liveIds: Table<true>
   readonly #live = new Set<Broadcast>()
-  readonly #byNumber = new Groups<number, Naming>()
-  readonly #byDigest = new Groups<string, Naming>()
-  readonly #alike = new Groups<string, Broadcast>()
+  readonly #byNumber = new Multimap<number, Naming>()
+  readonly #byDigest = new Multimap<string, Naming>()
+  readonly #alike = new Multimap<string, Broadcast>()
   #lastRank = 0
 
   constructor(deps: { tables: Tables; archive: Archive }) {

@@ -1,6 +1,6 @@
-import type { Archive } from './archive.ts'
-import type { Ruling, Target } from './record.ts'
-import type { Table } from './tables.ts'
+import type { Ruling, Target } from '../record.ts'
+import type { Archive } from '../storage/archive.ts'
+import type { Table } from '../storage/tables.ts'
 
 const keyOf = ({ number, digest }: Target): string => `${number}@${digest}`
 

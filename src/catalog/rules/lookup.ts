@@ -1,6 +1,6 @@
-import { BcastdError } from '../base/errors.ts'
-import { nameOf, type Reference, refOf } from '../content/reference.ts'
-import type { Broadcast, Destruction, Ruling, Target } from './record.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { nameOf, type Reference, refOf } from '../../content/reference.ts'
+import type { Broadcast, Destruction, Ruling, Target } from '../record.ts'
 import type { CatalogState, Standing } from './state.ts'
 
 const SEE_LS = '"bcastd ls" lists what the cluster has'

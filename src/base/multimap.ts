@@ -1,5 +1,5 @@
 /** Values listed by a key that several may share. */
-export class Groups<Key, Value> {
+export class Multimap<Key, Value> {
   readonly #groups = new Map<Key, Value[]>()
 
   /** The group itself and not a copy. Sorting it in place makes the next sort cheap. */

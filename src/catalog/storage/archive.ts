@@ -1,8 +1,8 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../base/errors.ts'
+import { messageOf } from '../../base/errors.ts'
+import { type CatalogRecord, decodeRecord } from '../record.ts'
 import { IdTree } from './id-tree.ts'
-import { type CatalogRecord, decodeRecord } from './record.ts'
-import { RECORDS } from './shelf.ts'
+import { RECORDS } from './sublevel.ts'
 import type { Table, Tables } from './tables.ts'
 
 /** The records on this node's disk, by id. */

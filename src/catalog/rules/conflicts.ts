@@ -1,5 +1,5 @@
-import { TimeSlice } from '../base/time-slice.ts'
-import type { Move } from './record.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
+import type { Move } from '../record.ts'
 
 /** For one move. A move from a node with an empty home conflicts with the whole history. */
 const MAX_LISTED = 100

@@ -1,16 +1,16 @@
 import { randomInt } from 'node:crypto'
 import PQueue from 'p-queue'
 import type { Logger } from 'pino'
-import { messageOf } from '../base/errors.ts'
-import { fromHex, toHex } from '../content/hash.ts'
-import type { Calls } from './calls.ts'
-import { type Branch, DEPTH, type Differences, isPrefix } from './id-tree.ts'
-import type { Ledger } from './ledger.ts'
+import { messageOf } from '../../base/errors.ts'
+import { fromHex, toHex } from '../../content/hash.ts'
+import { Misconduct } from '../misconduct.ts'
+import type { CatalogRecord } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import { type Branch, DEPTH, type Differences, isPrefix } from '../storage/id-tree.ts'
 import type { Probe } from './messages.generated.ts'
 import { COMPARE, FETCH, MAX_PROBES, PAGE } from './methods.ts'
-import { Misconduct } from './misconduct.ts'
 import type { Network } from './network.ts'
-import type { CatalogRecord } from './record.ts'
+import type { Requests } from './requests.ts'
 
 const REPAIR_EVERY_MS = 3000
 const MAX_HELD = 2048
@@ -19,7 +19,7 @@ const DEEPEST_PROBES = 4
 
 interface Dependencies {
   network: Network
-  calls: Calls
+  requests: Requests
   ledger: Ledger
   log: Logger
   /** Called each time that this node has everything that a peer has. */
@@ -38,12 +38,12 @@ export class Reconciler {
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    const { calls, ledger, network } = deps
-    calls.serve(COMPARE, ({ probes }) => {
+    const { requests, ledger, network } = deps
+    requests.serve(COMPARE, ({ probes }) => {
       const { ids, branches } = ledger.archive.tree.differences(probes.map(fromProbe))
       return { ids: ids.map(fromHex), branches: branches.map(toProbe) }
     })
-    calls.serve(FETCH, ({ ids }) => ({ records: ids.flatMap((id) => ledger.archive.get(toHex(id))?.bytes ?? []) }))
+    requests.serve(FETCH, ({ ids }) => ({ records: ids.flatMap((id) => ledger.archive.get(toHex(id))?.bytes ?? []) }))
     network.on('peer', ({ id, temporary }) => {
       if (!temporary) this.pull(id)
     })
@@ -61,7 +61,7 @@ export class Reconciler {
 
   pull(peer: string): void {
     // It would send the same again, and be dropped and reconnect without end.
-    if (this.#deps.calls.dropped.has(peer)) return
+    if (this.#deps.requests.dropped.has(peer)) return
     if (this.#pulls.has(peer)) {
       this.#stale.add(peer)
       return
@@ -77,9 +77,9 @@ export class Reconciler {
 
   /** At most a page of records, checked but not yet added. */
   async fetch(peer: string, ids: string[]): Promise<CatalogRecord[]> {
-    const { calls, ledger } = this.#deps
-    const { records } = await calls.call(peer, FETCH, { ids: ids.map(fromHex) })
-    return calls.policed(peer, () => ledger.check(records))
+    const { requests, ledger } = this.#deps
+    const { records } = await requests.call(peer, FETCH, { ids: ids.map(fromHex) })
+    return requests.policed(peer, () => ledger.check(records))
   }
 
   #pullFromAnyone(): void {
@@ -130,9 +130,9 @@ export class Reconciler {
 
   async #compare(peer: string, mine: Branch[]): Promise<Differences> {
     if (mine.length === 0) return { ids: [], branches: [] }
-    const { calls } = this.#deps
-    const answer = await calls.call(peer, COMPARE, { probes: mine.map(toProbe) })
-    return calls.policed(peer, () => {
+    const { requests } = this.#deps
+    const answer = await requests.call(peer, COMPARE, { probes: mine.map(toProbe) })
+    return requests.policed(peer, () => {
       const branches = answer.branches.map(fromProbe)
       // Each branch must lie one level below a question, and come once, or the walk might never end.
       const asked = new Set(mine.map(({ prefix }) => prefix))

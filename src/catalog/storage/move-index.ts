@@ -1,6 +1,6 @@
-import { type Count, counting, reached, STRETCH } from './count.ts'
-import type { Move, MoveId } from './record.ts'
-import { INDEXES } from './shelf.ts'
+import { type Count, counting, reached, STRETCH } from '../count.ts'
+import type { Move, MoveId } from '../record.ts'
+import { INDEXES } from './sublevel.ts'
 import type { Table, Tables } from './tables.ts'
 
 /** How many sequence numbers share a key. It divides a stretch. */

@@ -1,15 +1,8 @@
-import { BcastdError } from '../base/errors.ts'
-import { waitAtMost } from '../base/waiting.ts'
-import type { Facts } from '../content/facts.ts'
-import { MAX_LIVE_BROADCASTS } from '../content/limits.ts'
-import { checkTag, nameOf } from '../content/reference.ts'
-import type { Gossip } from './gossip.ts'
-import type { Inquiries } from './inquiries.ts'
-import type { Keepers } from './keepers.ts'
-import type { Ledger } from './ledger.ts'
-import { exactly, lookUp, unknownTagError } from './lookup.ts'
-import type { Network } from './network.ts'
-import type { Numbering } from './numbering.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { waitAtMost } from '../../base/waiting.ts'
+import type { Facts } from '../../content/facts.ts'
+import { MAX_LIVE_BROADCASTS } from '../../content/limits.ts'
+import { checkTag, nameOf } from '../../content/reference.ts'
 import {
   type Broadcast,
   type CatalogRecord,
@@ -17,10 +10,17 @@ import {
   isSameTarget,
   type Statement,
   type Target,
-} from './record.ts'
-import { type Signer, signerOf } from './signature.ts'
-import type { CatalogState } from './state.ts'
-import { MAX_PARENTS } from './tags.ts'
+} from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import { exactly, lookUp, unknownTagError } from '../rules/lookup.ts'
+import type { CatalogState } from '../rules/state.ts'
+import { MAX_PARENTS } from '../rules/tags.ts'
+import { type Signer, signerOf } from '../signature.ts'
+import type { Gossip } from './gossip.ts'
+import type { Keepers } from './keepers.ts'
+import type { Network } from './network.ts'
+import type { Numbering } from './numbering.ts'
+import type { Queries } from './queries.ts'
 
 /** Longer than for a look-up, since a write that starts too early can take a number twice. */
 const SETTLE_MS = 10_000
@@ -33,7 +33,7 @@ interface Dependencies {
   ledger: Ledger
   keepers: Keepers
   numbering: Numbering
-  inquiries: Inquiries
+  queries: Queries
   gossip: Gossip
   settled: Promise<void>
 }
@@ -97,7 +97,7 @@ export class Author {
 
   async destroy(target: Target, { force, signal }: { force?: boolean; signal: AbortSignal }): Promise<void> {
     await this.#settle(signal)
-    await this.#deps.inquiries.ask(exactly(target), signal)
+    await this.#deps.queries.ask(exactly(target), signal)
     if (!force) await this.#refuseIfTagged(target, signal)
     const { number, digest } = target
     if (this.#state.live(target)) await this.#commit({ type: 'destruction', number, digest }, signal)
@@ -164,7 +164,7 @@ export class Author {
   async #refreshTag(tag: string, signal: AbortSignal): Promise<void> {
     checkTag(tag)
     await this.#settle(signal)
-    await this.#deps.inquiries.ask({ type: 'tag', tag }, signal, { needsWitness: false })
+    await this.#deps.queries.ask({ type: 'tag', tag }, signal, { needsWitness: false })
   }
 
   #settle(signal: AbortSignal): Promise<void> {

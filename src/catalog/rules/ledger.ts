@@ -1,15 +1,15 @@
 import { EventEmitter } from 'node:events'
 import type { Logger } from 'pino'
-import { keysUnder } from '../base/database.ts'
-import { messageOf } from '../base/errors.ts'
-import { sha256 } from '../content/hash.ts'
-import { Archive } from './archive.ts'
-import { Misconduct } from './misconduct.ts'
-import { type CatalogRecord, decodeRecord } from './record.ts'
-import { INDEXES, isIndexed, markIndexed, namesUnder, RECORDS, type Shelf } from './shelf.ts'
-import { isAuthentic } from './signature.ts'
+import { keysUnder } from '../../base/database.ts'
+import { messageOf } from '../../base/errors.ts'
+import { sha256 } from '../../content/hash.ts'
+import { Misconduct } from '../misconduct.ts'
+import { type CatalogRecord, decodeRecord } from '../record.ts'
+import { isAuthentic } from '../signature.ts'
+import { Archive } from '../storage/archive.ts'
+import { INDEXES, isIndexed, markIndexed, namesUnder, RECORDS, type Sublevel } from '../storage/sublevel.ts'
+import { type Table, Tables } from '../storage/tables.ts'
 import { CatalogState, type Change, LIVE } from './state.ts'
-import { type Table, Tables } from './tables.ts'
 
 const AHEAD = 'ahead'
 const INDEXED_AT_ONCE = 1024
@@ -20,16 +20,16 @@ export class Ledger extends EventEmitter<{ change: [changes: Change[], from: str
   readonly state: CatalogState
   /** Records that are not taken in for now. Reconciliation offers them again. */
   putsOff: (record: CatalogRecord) => boolean = () => false
-  readonly #shelf: Shelf
+  readonly #sublevel: Sublevel
   readonly #tables: Tables
   readonly #ahead: Table<Uint8Array>
 
-  constructor({ shelf, log }: { shelf: Shelf; log: Logger }) {
+  constructor({ sublevel, log }: { sublevel: Sublevel; log: Logger }) {
     super()
-    const tables = new Tables(shelf)
+    const tables = new Tables(sublevel)
     this.archive = new Archive({ tables, log })
     this.state = new CatalogState({ tables, archive: this.archive })
-    this.#shelf = shelf
+    this.#sublevel = sublevel
     this.#tables = tables
     this.#ahead = tables.open(AHEAD, 'view')
   }
@@ -40,9 +40,9 @@ export class Ledger extends EventEmitter<{ change: [changes: Change[], from: str
   }
 
   async load(): Promise<void> {
-    if (isIndexed(this.#shelf)) for await (const id of namesUnder(this.#shelf, LIVE)) this.state.restore(id)
+    if (isIndexed(this.#sublevel)) for await (const id of namesUnder(this.#sublevel, LIVE)) this.state.restore(id)
     else await this.#index()
-    for await (const bytes of this.#shelf.values(keysUnder(AHEAD))) {
+    for await (const bytes of this.#sublevel.values(keysUnder(AHEAD))) {
       await this.add([decodeRecord(bytes)], { sync: true })
     }
   }
@@ -83,16 +83,16 @@ export class Ledger extends EventEmitter<{ change: [changes: Change[], from: str
 
   /** Takes each stored record in as if it were new. If that is cut short, the next start begins again. */
   async #index(): Promise<void> {
-    await this.#shelf.clear(keysUnder(INDEXES))
+    await this.#sublevel.clear(keysUnder(INDEXES))
     let done = 0
-    for await (const id of namesUnder(this.#shelf, RECORDS)) {
+    for await (const id of namesUnder(this.#sublevel, RECORDS)) {
       const record = this.archive.get(id)
       this.archive.delete(id)
       if (record) this.state.add(record)
       if (++done % INDEXED_AT_ONCE === 0) await this.#commit({ sync: false })
     }
     await this.#commit({ sync: true })
-    await markIndexed(this.#shelf)
+    await markIndexed(this.#sublevel)
   }
 }
 

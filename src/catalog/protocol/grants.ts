@@ -1,13 +1,13 @@
 import { randomInt } from 'node:crypto'
 import type { Logger } from 'pino'
-import { keysUnder } from '../base/database.ts'
-import { STRETCH } from './count.ts'
-import type { HighWater } from './high-water.ts'
-import type { Ledger } from './ledger.ts'
+import { keysUnder } from '../../base/database.ts'
+import { STRETCH } from '../count.ts'
+import { Misconduct } from '../misconduct.ts'
+import { MAX_NUMBER } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import type { HighWater } from '../storage/high-water.ts'
+import { type Sublevel } from '../storage/sublevel.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
-import { Misconduct } from './misconduct.ts'
-import { MAX_NUMBER } from './record.ts'
-import { type Shelf } from './shelf.ts'
 
 /** Grants end when their record arrives, so only those of failed publishes pile up. */
 const MAX_GRANTS = 10_000
@@ -18,7 +18,7 @@ const keyOf = (number: number): string => `${FOLDER}/${number}`
 
 /** A keeper's promises: each number goes to the first who asks for it. */
 export class Grants {
-  readonly #shelf: Shelf
+  readonly #sublevel: Sublevel
   readonly #ledger: Ledger
   readonly #log: Logger
   readonly #highWater: HighWater
@@ -26,8 +26,8 @@ export class Grants {
   /** Lower numbers may have been given out before this start, though no record here says so. */
   #floor = 0
 
-  constructor(deps: { shelf: Shelf; ledger: Ledger; highWater: HighWater; log: Logger }) {
-    this.#shelf = deps.shelf
+  constructor(deps: { sublevel: Sublevel; ledger: Ledger; highWater: HighWater; log: Logger }) {
+    this.#sublevel = deps.sublevel
     this.#ledger = deps.ledger
     this.#log = deps.log
     this.#highWater = deps.highWater
@@ -42,7 +42,7 @@ export class Grants {
     const { nextNumber } = this.#ledger.state
     if (this.#highWater.mark > nextNumber) this.#floor = this.#highWater.mark
     this.#highWater.raise(nextNumber)
-    for await (const [key, token] of this.#shelf.iterator(keysUnder(FOLDER))) {
+    for await (const [key, token] of this.#sublevel.iterator(keysUnder(FOLDER))) {
       this.#tokens.set(Number(key.slice(FOLDER.length + 1)), Buffer.from(token).toString())
     }
   }
@@ -72,12 +72,14 @@ export class Grants {
     const [oldest] = this.#tokens.keys()
     if (oldest !== undefined && this.#tokens.size > MAX_GRANTS) this.#forget(oldest)
     // Not synced: it outlives this process, and one keeper that keeps its power is enough to refuse a rival.
-    await this.#shelf.put(keyOf(number), Buffer.from(token))
+    await this.#sublevel.put(keyOf(number), Buffer.from(token))
     return { granted: true, next: 0 }
   }
 
   #forget(number: number): void {
     if (!this.#tokens.delete(number)) return
-    this.#shelf.del(keyOf(number)).catch((err: unknown) => this.#log.debug({ err }, 'could not delete a spent grant'))
+    this.#sublevel
+      .del(keyOf(number))
+      .catch((err: unknown) => this.#log.debug({ err }, 'could not delete a spent grant'))
   }
 }

@@ -1,5 +1,5 @@
 import type { BatchOptions } from 'classic-level'
-import type { Shelf } from './shelf.ts'
+import type { Sublevel } from './sublevel.ts'
 
 /** Values must not be changed in place. */
 export interface Table<Value> {
@@ -11,28 +11,28 @@ export interface Table<Value> {
 type Encoding = 'json' | 'view'
 type Write = { type: 'put'; key: string; value: unknown; valueEncoding: Encoding } | { type: 'del'; key: string }
 
-/** Maps that live on the shelf. A change shows at once, and stays in memory only until a commit has written it. */
+/** Maps that live in the database. A change shows at once, and stays in memory only until a commit has written it. */
 export class Tables {
-  readonly #shelf: Shelf
+  readonly #sublevel: Sublevel
   readonly #unwritten = new Map<string, Write>()
   #next: { options: BatchOptions<string, unknown>; written: Promise<void> } | undefined
   /** Resolves when the commits so far have ended, well or not. */
   idle: Promise<void> = Promise.resolve()
 
-  constructor(shelf: Shelf) {
-    this.#shelf = shelf
+  constructor(sublevel: Sublevel) {
+    this.#sublevel = sublevel
   }
 
   open<Value>(folder: string, valueEncoding: Encoding = 'json'): Table<Value> {
     const options = { keyEncoding: 'utf8', valueEncoding }
     // A sublevel copies each operation of a batch once more, which slows a node that takes in a whole catalog.
-    const prefix = this.#shelf.prefixKey(`${folder}/`, 'utf8')
+    const prefix = this.#sublevel.prefixKey(`${folder}/`, 'utf8')
     const stage = (write: Write) => void this.#unwritten.set(write.key, write)
     return {
       get: (name) => {
         const key = prefix + name
         const write = this.#unwritten.get(key)
-        if (!write) return this.#shelf.db.getSync<string, Value>(key, options)
+        if (!write) return this.#sublevel.db.getSync<string, Value>(key, options)
         return write.type === 'put' ? (write.value as Value) : undefined
       },
       set: (name, value) => stage({ type: 'put', key: prefix + name, value, valueEncoding }),
@@ -57,7 +57,7 @@ export class Tables {
   async #write(options: BatchOptions<string, unknown>): Promise<void> {
     this.#next = undefined
     const writes = [...this.#unwritten.values()]
-    await this.#shelf.db.batch(writes, options)
+    await this.#sublevel.db.batch(writes, options)
     for (const write of writes) if (this.#unwritten.get(write.key) === write) this.#unwritten.delete(write.key)
   }
 }

@@ -1,19 +1,19 @@
 import type { Logger } from 'pino'
-import { messageOf } from '../base/errors.ts'
-import { fromHex, toHex } from '../content/hash.ts'
-import type { Calls } from './calls.ts'
-import type { Ledger } from './ledger.ts'
+import { messageOf } from '../../base/errors.ts'
+import { fromHex, toHex } from '../../content/hash.ts'
+import type { CatalogRecord } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
 import type { News } from './messages.generated.ts'
 import { MAX_TOLD, PAGE, TELL } from './methods.ts'
 import type { Network } from './network.ts'
 import type { Reconciler } from './reconciler.ts'
-import type { CatalogRecord } from './record.ts'
+import type { Requests } from './requests.ts'
 
 type Outbox = Pick<News, 'records' | 'ids' | 'overflowed'>
 
 interface Dependencies {
   network: Network
-  calls: Calls
+  requests: Requests
   ledger: Ledger
   reconciler: Reconciler
   log: Logger
@@ -35,7 +35,7 @@ export class Gossip {
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    deps.calls.serve(TELL, (news, from) => this.#hear(news, from).then(() => ({})))
+    deps.requests.serve(TELL, (news, from) => this.#hear(news, from).then(() => ({})))
     deps.ledger.on('change', (changes, from) => {
       const records = changes.map(({ added }) => added)
       if (from !== undefined) this.#relay(records, from)
@@ -110,7 +110,7 @@ export class Gossip {
 
   #tell(peer: string, news: Partial<News>): Promise<unknown> {
     const neighbours = this.#deps.network.peers().slice(0, MAX_TOLD)
-    return this.#deps.calls.call(peer, TELL, { ...news, told: neighbours.map(({ id }) => shortId(id)) })
+    return this.#deps.requests.call(peer, TELL, { ...news, told: neighbours.map(({ id }) => shortId(id)) })
   }
 }
 

@@ -1,7 +1,7 @@
-import type { Archive } from './archive.ts'
-import type { Destruction } from './record.ts'
-import { INDEXES } from './shelf.ts'
-import { exclude, include, type Table, type Tables } from './tables.ts'
+import type { Destruction } from '../record.ts'
+import type { Archive } from '../storage/archive.ts'
+import { INDEXES } from '../storage/sublevel.ts'
+import { exclude, include, type Table, type Tables } from '../storage/tables.ts'
 
 /** Finds destructions, none of which is kept in memory. */
 export class Tombstones {

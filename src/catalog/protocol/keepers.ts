@@ -1,7 +1,7 @@
-import { BcastdError } from '../base/errors.ts'
-import { waitAtMost } from '../base/waiting.ts'
-import type { Calls } from './calls.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { waitAtMost } from '../../base/waiting.ts'
 import type { Network } from './network.ts'
+import type { Requests } from './requests.ts'
 
 const KEEPERS = 5
 const PATIENCE_MS = 2000
@@ -24,18 +24,18 @@ export interface Question<Answer> {
 /** The few live members nearest to a key. One that is late or misbehaves is replaced by the next nearest. */
 export class Keepers {
   readonly #network: Network
-  readonly #calls: Calls
+  readonly #requests: Requests
   readonly #isReady: () => boolean
 
-  constructor(deps: { network: Network; calls: Calls; isReady: () => boolean }) {
+  constructor(deps: { network: Network; requests: Requests; isReady: () => boolean }) {
     this.#network = deps.network
-    this.#calls = deps.calls
+    this.#requests = deps.requests
     this.#isReady = deps.isReady
   }
 
   /** Nearest first. Throws if this node is alone and may not be. */
   async find(key: string, signal: AbortSignal, needsWitness = false): Promise<string[]> {
-    const avoided = new Set([...this.#calls.silent, ...this.#calls.dropped.keys()])
+    const avoided = new Set([...this.#requests.silent, ...this.#requests.dropped.keys()])
     const nearest = await this.#network.closest(Buffer.from(key), KEEPERS + avoided.size, signal)
     const answering = nearest.filter((id) => !avoided.has(id))
     const keepers = [answering, nearest].find((members) => this.#speakForCluster(members, needsWitness))
@@ -46,7 +46,7 @@ export class Keepers {
   /** Members that may be on the other side of a partition. */
   get missing(): string[] {
     const absent = this.#network.absent()
-    const late = this.#calls.silent.filter((id) => !absent.some((member) => member.id === id))
+    const late = this.#requests.silent.filter((id) => !absent.some((member) => member.id === id))
     return [...absent.filter(({ gone }) => !gone).map(({ id }) => id), ...late]
   }
 
@@ -92,13 +92,13 @@ export class Keepers {
     let answer: Answer | undefined
     const settled = pending.then((given) => (answer = given)).catch(() => {})
     await waitAtMost(PATIENCE_MS, signal, settled)
-    if (answer === undefined) this.#calls.markSilent(keeper)
+    if (answer === undefined) this.#requests.markSilent(keeper)
     return answer
   }
 
   unreachable(): BcastdError {
     const cause = this.#network.waitingFor ?? "no other member answers: see 'bcastd peers', and try again"
-    const [dropped] = this.#calls.dropped
+    const [dropped] = this.#requests.dropped
     const aside = dropped ? ` (${dropped[0]} was dropped: ${dropped[1]})` : ''
     return new BcastdError('unreachable', `cannot reach the cluster${aside}: ${cause}`)
   }

@@ -1,9 +1,9 @@
-import { TimeSlice } from '../base/time-slice.ts'
-import type { Archive } from './archive.ts'
-import { type Listed, MoveIndex } from './move-index.ts'
-import { isSameTarget, type Move, type MoveId, type Target } from './record.ts'
-import { INDEXES } from './shelf.ts'
-import { exclude, include, type Table, type Tables } from './tables.ts'
+import { TimeSlice } from '../../base/time-slice.ts'
+import { isSameTarget, type Move, type MoveId, type Target } from '../record.ts'
+import type { Archive } from '../storage/archive.ts'
+import { type Listed, MoveIndex } from '../storage/move-index.ts'
+import { INDEXES } from '../storage/sublevel.ts'
+import { exclude, include, type Table, type Tables } from '../storage/tables.ts'
 
 /** As many as fit a record with room to spare. */
 export const MAX_PARENTS = 64

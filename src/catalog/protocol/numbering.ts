@@ -1,16 +1,16 @@
 import { randomInt, randomUUID } from 'node:crypto'
 import type { Logger } from 'pino'
-import { BcastdError } from '../base/errors.ts'
-import { nameOf } from '../content/reference.ts'
-import type { Calls } from './calls.ts'
-import { FAR_NUMBERS, STRETCH } from './count.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { nameOf } from '../../content/reference.ts'
+import { FAR_NUMBERS, STRETCH } from '../count.ts'
+import { Misconduct } from '../misconduct.ts'
+import type { Place } from '../order.ts'
+import type { CatalogState } from '../rules/state.ts'
 import type { Grants } from './grants.ts'
 import type { Keepers } from './keepers.ts'
 import type { Claim, Verdict } from './messages.generated.ts'
 import { CLAIM } from './methods.ts'
-import { Misconduct } from './misconduct.ts'
-import type { Place } from './order.ts'
-import type { CatalogState } from './state.ts'
+import type { Requests } from './requests.ts'
 
 /** After this many refusals a publisher is in a crowd, and skips ahead at random to get out of it. */
 const CROWDED_AFTER = 8
@@ -30,7 +30,7 @@ interface Dependencies {
   state: CatalogState
   grants: Grants
   keepers: Keepers
-  calls: Calls
+  requests: Requests
   log: Logger
 }
 
@@ -45,7 +45,7 @@ export class Numbering {
 
   constructor(deps: Dependencies) {
     this.#deps = deps
-    deps.calls.serve(CLAIM, (claim) => this.#decide(claim))
+    deps.requests.serve(CLAIM, (claim) => this.#decide(claim))
   }
 
   /** A number that is now this node's. */
@@ -88,8 +88,8 @@ export class Numbering {
    * Going by refusals alone, a crowd of publishers would pass over the very keepers that keep them apart.
    */
   async #test(keeper: string, token: string, signal: AbortSignal): Promise<void> {
-    const { calls, keepers } = this.#deps
-    const test = calls.policed(keeper, async () => {
+    const { requests, keepers } = this.#deps
+    const test = requests.policed(keeper, async () => {
       const verdict = await this.#ask(keeper, { number: randomInt(...FAR_NUMBERS), token })
       if (!verdict.granted) throw new Misconduct('it refuses to grant any number')
       return verdict
@@ -131,7 +131,7 @@ export class Numbering {
   }
 
   #ask(keeper: string, claim: Claim): Promise<Verdict> {
-    const { self, calls } = this.#deps
-    return keeper === self ? this.#decide(claim) : calls.call(keeper, CLAIM, claim)
+    const { self, requests } = this.#deps
+    return keeper === self ? this.#decide(claim) : requests.call(keeper, CLAIM, claim)
   }
 }

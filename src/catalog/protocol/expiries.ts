@@ -1,8 +1,8 @@
-import { parseReference } from '../content/reference.ts'
+import { parseReference } from '../../content/reference.ts'
+import type { Broadcast, Ruling, Target } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import type { CatalogState } from '../rules/state.ts'
 import type { Author } from './author.ts'
-import type { Ledger } from './ledger.ts'
-import type { Broadcast, Ruling, Target } from './record.ts'
-import type { CatalogState } from './state.ts'
 
 /**
  * The records that a timer makes. An expiry only hides a name, and keeps new tags off it: the bytes stay, and a tag or

@@ -1,5 +1,5 @@
-import { sha256 } from '../content/hash.ts'
-import { INDEXES } from './shelf.ts'
+import { sha256 } from '../../content/hash.ts'
+import { INDEXES } from './sublevel.ts'
 import { exclude, include, type Table, type Tables } from './tables.ts'
 
 /** Hex digits in the longest prefix. */

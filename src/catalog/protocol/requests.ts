@@ -1,8 +1,8 @@
 import { LRUCache } from 'lru-cache'
-import { messageOf } from '../base/errors.ts'
-import { Scope } from '../base/scope.ts'
+import { messageOf } from '../../base/errors.ts'
+import { Scope } from '../../base/scope.ts'
+import { Misconduct } from '../misconduct.ts'
 import type { Codec, Method } from './methods.ts'
-import { Misconduct } from './misconduct.ts'
 import type { Network } from './network.ts'
 
 const CALL_TIMEOUT_MS = 10_000
@@ -10,7 +10,7 @@ const SILENCE_MS = 30_000
 const DISTRUST_MS = 60_000
 
 /** Typed requests between catalogs. It drops peers that misbehave, and remembers those that have gone quiet. */
-export class Calls {
+export class Requests {
   readonly #network: Network
   readonly #stopped: AbortSignal
   readonly #silent = new LRUCache<string, true>({ max: 256, ttl: SILENCE_MS })

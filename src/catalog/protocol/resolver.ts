@@ -1,14 +1,14 @@
 import { once } from 'node:events'
 import type { Logger } from 'pino'
-import { BcastdError } from '../base/errors.ts'
-import { Scope } from '../base/scope.ts'
-import { waitAtMost } from '../base/waiting.ts'
-import type { Reference } from '../content/reference.ts'
-import type { Inquiries } from './inquiries.ts'
+import { BcastdError } from '../../base/errors.ts'
+import { Scope } from '../../base/scope.ts'
+import { waitAtMost } from '../../base/waiting.ts'
+import type { Reference } from '../../content/reference.ts'
+import type { Broadcast } from '../record.ts'
+import type { Ledger } from '../rules/ledger.ts'
+import { lookUp } from '../rules/lookup.ts'
 import type { Keepers } from './keepers.ts'
-import type { Ledger } from './ledger.ts'
-import { lookUp } from './lookup.ts'
-import type { Broadcast } from './record.ts'
+import type { Queries } from './queries.ts'
 
 /** Leaves a command time to start and to print within 5 s. */
 const ANSWER_WITHIN_MS = 4400
@@ -17,7 +17,7 @@ const ASK_AGAIN_MS = 2000
 
 interface Dependencies {
   ledger: Ledger
-  inquiries: Inquiries
+  queries: Queries
   keepers: Keepers
   log: Logger
   /** Resolves once a node that has just started has had its chance to find the others. */
@@ -49,12 +49,12 @@ export class Resolver {
 
   /** Asks the keepers, and says whether they answered in time. */
   async refresh(reference: Reference, signal: AbortSignal): Promise<boolean> {
-    const { inquiries, settled, log } = this.#deps
+    const { queries, settled, log } = this.#deps
     const isFound = (): boolean => !(this.#lookUp(reference) instanceof BcastdError)
     using deadline = new Scope([signal], ANSWER_WITHIN_MS)
     try {
       await waitAtMost(SETTLE_MS, deadline.signal, settled)
-      await inquiries.ask(reference, deadline.signal, { isEnough: reference.type === 'tag' ? undefined : isFound })
+      await queries.ask(reference, deadline.signal, { isEnough: reference.type === 'tag' ? undefined : isFound })
       return true
     } catch (err) {
       signal.throwIfAborted()
