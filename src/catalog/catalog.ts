@@ -17,7 +17,7 @@ import { Queries } from './protocol/queries.ts'
 import { Reconciler } from './protocol/reconciler.ts'
 import { Requests } from './protocol/requests.ts'
 import { Resolver } from './protocol/resolver.ts'
-import { type Broadcast, isSameTarget, type Move, type Target } from './record.ts'
+import { type BroadcastRecord, isSameTarget, type Move, type Target } from './record.ts'
 import { conflictsIn } from './rules/conflicts.ts'
 import { Ledger } from './rules/ledger.ts'
 import { destroyedError, unknownTagError } from './rules/lookup.ts'
@@ -25,7 +25,7 @@ import type { CatalogState, Change } from './rules/state.ts'
 import { HighWater } from './storage/high-water.ts'
 import { openSublevel } from './storage/sublevel.ts'
 
-export type { BeforeNaming, Broadcast }
+export type { BeforeNaming, BroadcastRecord }
 
 export interface PastMove extends Target {
   sequence: number
@@ -39,7 +39,7 @@ export interface PastMove extends Target {
 }
 
 interface CatalogEvents {
-  named: [Broadcast]
+  named: [BroadcastRecord]
   /** A broadcast that was live here is destroyed. The error says by whom and when. */
   destroyed: [{ name: string; digest: string }, BcastdError]
   /** What `current` gives for the tag may have changed. */
@@ -128,12 +128,12 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     this.#author.checkRoom()
   }
 
-  publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<Broadcast> {
+  publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<BroadcastRecord> {
     return this.#run(signal, (running) => this.#author.publish(facts, running, beforeNaming))
   }
 
   /** A known name costs no network. `waitMs` is how long an unknown one has to appear. */
-  resolve(ref: string, { signal, waitMs = 0 }: { signal: AbortSignal; waitMs?: number }): Promise<Broadcast> {
+  resolve(ref: string, { signal, waitMs = 0 }: { signal: AbortSignal; waitMs?: number }): Promise<BroadcastRecord> {
     return this.#run(signal, (running) => this.#resolver.resolve(parseReference(ref), waitMs, running))
   }
 
@@ -143,7 +143,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   }
 
   /** Moves the tag to the nearest earlier version that was neither rolled back nor destroyed. */
-  rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
+  rollback(tag: string, signal: AbortSignal): Promise<BroadcastRecord> {
     return this.#run(signal, (running) => this.#author.rollback(tag, running))
   }
 
@@ -160,12 +160,12 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   }
 
   /** The live broadcasts, oldest first. */
-  list(): Broadcast[] {
+  list(): BroadcastRecord[] {
     return this.#state.list()
   }
 
   /** The live names of a digest, newest first. Hidden ones too, since their bytes must stay. */
-  named(digest: string): Broadcast[] {
+  named(digest: string): BroadcastRecord[] {
     return this.#state.named(digest).map(({ broadcast }) => broadcast)
   }
 
@@ -187,7 +187,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
   }
 
   /** The live broadcasts that may be versions of the same thing, newest first. */
-  namesLike(filename: string, kind: Kind): Broadcast[] {
+  namesLike(filename: string, kind: Kind): BroadcastRecord[] {
     return this.#state.alike(filename, kind)
   }
 
@@ -195,7 +195,7 @@ export class Catalog extends EventEmitter<CatalogEvents> {
     return this.#state.tags.headsAt(broadcast).map(({ tag }) => tag)
   }
 
-  current(tag: string): Broadcast | undefined {
+  current(tag: string): BroadcastRecord | undefined {
     const head = this.#state.tags.head(tag)
     return head && this.#state.live(head)
   }

@@ -1,14 +1,14 @@
 import type { Target } from './record.ts'
 
 /** Where a far number stands among the others, since it says nothing of that itself. */
-export interface Place {
+export interface FarPlace {
   /** The number that the count had come to. */
   before: number
   /** The publisher's clock, or more if that is needed to follow the far numbers that it knew. */
   rank: number
 }
 
-type Placed = Target & { place?: Place }
+type Placed = Target & { place?: FarPlace }
 
 const countOf = ({ number, place }: Placed): number => (place ? place.before - 0.5 : number)
 

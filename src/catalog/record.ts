@@ -3,7 +3,7 @@ import { fromHex, sha256, toHex } from '../content/hash.ts'
 import { HASH_SIZE, KIB, MAX_BROADCAST_SIZE, MAX_MANIFEST_SIZE, MAX_NAME_BYTES } from '../content/limits.ts'
 import { KINDS } from '../content/manifest.ts'
 import { isTag, nameOf } from '../content/reference.ts'
-import type { Place } from './order.ts'
+import type { FarPlace } from './order.ts'
 import { RecordBody, RecordHeader } from './record.generated.ts'
 import { authorOf, bodyOf, type Signer } from './signature.ts'
 
@@ -21,12 +21,12 @@ export interface Target {
   digest: string
 }
 
-export interface Broadcast extends Facts, Target {
+export interface BroadcastRecord extends Facts, Target {
   name: string
   publisher: string
   /** On the publisher's clock, so only for showing. */
   publishedAt: number
-  place?: Place
+  place?: FarPlace
 }
 
 interface Signed {
@@ -55,7 +55,7 @@ interface Moving {
   parents?: MoveId[]
 }
 
-export type Naming = Signed & Target & { type: 'name'; broadcast: Broadcast }
+export type Naming = Signed & Target & { type: 'name'; broadcast: BroadcastRecord }
 export type Destruction = Authored & { type: 'destruction'; timed: boolean }
 export type Move = Authored & Moving
 /** Whether a broadcast whose ttl has ended is hidden. */
@@ -67,7 +67,7 @@ export type CatalogRecord = Naming | Destruction | Move | Ruling | Foreign
 /** What a node says in a new record. */
 export type Statement = Target &
   (
-    | ({ type: 'name'; place?: Place } & Facts)
+    | ({ type: 'name'; place?: FarPlace } & Facts)
     | { type: 'destruction'; timed?: boolean }
     | Pick<Ruling, 'type' | 'sequence'>
     | Moving

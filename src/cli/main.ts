@@ -2,11 +2,11 @@ import { CommanderError } from 'commander'
 import { BcastdError, EXIT_CODES } from '../base/errors.ts'
 import { exactArguments } from './exact-arguments.ts'
 import { Interrupted, Interrupts } from './interrupts.ts'
-import { Output } from './output.ts'
+import { Printer } from './output.ts'
 import { createProgram } from './program.ts'
 
 // Read before parsing, so that a mistake in the arguments is reported as JSON too.
-const output = new Output({ json: process.argv.includes('--json') })
+const output = new Printer({ json: process.argv.includes('--json') })
 const context = createProgram(output, new Interrupts())
 const { program, signal } = context
 

@@ -3,7 +3,7 @@ import { MIB } from '../content/limits.ts'
 import { checkTag, parsePieceReference } from '../content/reference.ts'
 import { parseSize } from '../settings/units.ts'
 import { broadcastPath, checkRef, fetchEvents } from './calls.ts'
-import { type Call, type Connection, daemonLost } from './connection.ts'
+import { type ApiCall, type Connection, daemonLost } from './connection.ts'
 import type * as Options from './options.ts'
 import { Broadcast, type BroadcastData, type HandleHost } from './values/broadcast.ts'
 import type { Values } from './values/values.ts'
@@ -168,7 +168,7 @@ export class Cluster implements AsyncDisposable {
   }
 
   /** Reads to the end, since a failure may follow the last event. */
-  async #watch(call: Call, onProgress?: (event: Api.RolloutEvent) => void): Promise<Api.NodeProgress[]> {
+  async #watch(call: ApiCall, onProgress?: (event: Api.RolloutEvent) => void): Promise<Api.NodeProgress[]> {
     let last: Api.RolloutEvent | undefined
     for await (last of this.#connection.events<Api.RolloutEvent>(call)) onProgress?.(last)
     if (last?.event !== 'done') throw daemonLost()

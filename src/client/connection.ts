@@ -8,7 +8,7 @@ import { daemonFrozen, Watchdog } from './watchdog.ts'
 // An import would also load the WebSocket client that newer Nodes export from this module, in every command.
 const http = process.getBuiltinModule('node:http')
 
-export interface Call {
+export interface ApiCall {
   method?: 'GET' | 'POST' | 'PUT' | 'DELETE'
   /** Below `/v1`. Each is one segment of the URL, whatever characters it has. */
   path: string[]
@@ -36,12 +36,12 @@ export class Connection {
     this.#explainAbsence = explainAbsence
   }
 
-  async json<Result>(call: Call): Promise<Result> {
+  async json<Result>(call: ApiCall): Promise<Result> {
     return this.receive(call, readJson<Result>)
   }
 
   /** Hands a successful response to `read`. */
-  async receive<Result>(call: Call, read: (response: IncomingMessage) => Promise<Result>): Promise<Result> {
+  async receive<Result>(call: ApiCall, read: (response: IncomingMessage) => Promise<Result>): Promise<Result> {
     try {
       return await read(await this.#send(call))
     } catch (error) {
@@ -50,7 +50,7 @@ export class Connection {
   }
 
   /** The lines of a streamed response. Leaving the loop closes it, which cancels the daemon's work. */
-  async *events<Event extends object>(call: Call): AsyncGenerator<Event, void> {
+  async *events<Event extends object>(call: ApiCall): AsyncGenerator<Event, void> {
     try {
       for await (const line of linesOf(await this.#send(call))) {
         this.checkOpen(call.signal)
@@ -74,7 +74,7 @@ export class Connection {
     this.#agent.destroy()
   }
 
-  async #send(call: Call): Promise<IncomingMessage> {
+  async #send(call: ApiCall): Promise<IncomingMessage> {
     for (;;) {
       this.checkOpen(call.signal)
       const request = this.#watch(this.#request(call))
@@ -89,7 +89,7 @@ export class Connection {
     }
   }
 
-  #request({ method = 'GET', path, query = {}, json, body, signal }: Call): ClientRequest {
+  #request({ method = 'GET', path, query = {}, json, body, signal }: ApiCall): ClientRequest {
     const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]))
     const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ''
     return http.request({
@@ -115,7 +115,7 @@ export class Connection {
     })
   }
 
-  #explain(error: unknown, { signal }: Call): unknown {
+  #explain(error: unknown, { signal }: ApiCall): unknown {
     this.checkOpen(signal)
     if (error instanceof SourceFailure) return error.cause
     if ((error as NodeJS.ErrnoException).syscall === 'connect') return this.#explainAbsence(error)
@@ -133,7 +133,7 @@ const isCutOff = (error: unknown): boolean => ['ECONNRESET', 'EPIPE'].includes(e
 /** The caller's own stream failed. Its error may look like one of the connection's, but must reach the caller as is. */
 class SourceFailure extends Error {}
 
-function exchange(request: ClientRequest, { json, body }: Call): Promise<IncomingMessage> {
+function exchange(request: ClientRequest, { json, body }: ApiCall): Promise<IncomingMessage> {
   return new Promise((resolve, reject) => {
     request.on('response', resolve).on('error', reject)
     if (body === undefined || body instanceof Uint8Array) request.end(json ? JSON.stringify(json) : body)

@@ -1,7 +1,7 @@
 import type { KeyDetector } from '../settings/key-detector.ts'
 import { advertiseHoldings } from './advertising.ts'
-import { Errands } from './fleet/errands.ts'
 import { Following } from './fleet/following.ts'
+import { Prefetches } from './fleet/prefetches.ts'
 import { Pushes } from './fleet/pushes.ts'
 import { Rollouts } from './fleet/rollouts.ts'
 import { Lifetimes } from './lifecycle/lifetimes.ts'
@@ -20,12 +20,12 @@ export function createServices(parts: Parts, keyDetector: KeyDetector) {
   const readers = new Readers(parts)
   const sweeper = new Sweeper(parts)
   const unpersisting = new Unpersisting(parts)
-  const errands = new Errands({ ...parts, readers })
+  const prefetches = new Prefetches({ ...parts, readers })
   const following = new Following({ ...parts, readers })
   const lifetimes = new Lifetimes({ ...parts, needs: new Needs({ ...parts, following }) })
   const rollouts = new Rollouts({ ...parts, readers, following })
-  const pushes = new Pushes({ ...parts, readers, following, errands, rollouts })
-  const replicas = new Replicas({ ...parts, errands, lifetimes })
+  const pushes = new Pushes({ ...parts, readers, following, prefetches, rollouts })
+  const replicas = new Replicas({ ...parts, prefetches, lifetimes })
   const publishing = new Publishing({ ...parts, sweeper, lifetimes, replicas })
   return { ...parts, keyDetector, readers, sweeper, lifetimes, unpersisting, following, rollouts, pushes, publishing }
 }

@@ -1,7 +1,7 @@
 import type { Database } from '../base/database.ts'
 
 /** A small table of JSON values in the daemon's share of the database. A `put` is on disk when it returns. */
-export class Table<Value> {
+export class JsonTable<Value> {
   readonly #db: Database
   readonly #sublevel
 

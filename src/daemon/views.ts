@@ -1,7 +1,7 @@
 // How the node and its broadcasts look from outside.
 import type { Info, Listed, PeerSummary, Resolved, Status } from '../api/types.ts'
 import { VERSION } from '../base/version.ts'
-import type { Broadcast } from '../catalog/catalog.ts'
+import type { BroadcastRecord } from '../catalog/catalog.ts'
 import { hashAt } from '../content/hash.ts'
 import type { Entry, Manifest } from '../content/manifest.ts'
 import { rawToText } from '../content/raw-path.ts'
@@ -42,12 +42,12 @@ export function peersOf({ mesh, transfers }: Parts): PeerSummary[] {
   })
 }
 
-export function resolved(broadcast: Broadcast): Resolved {
+export function resolved(broadcast: BroadcastRecord): Resolved {
   const { name, digest, kind, size, pieces, publisher } = broadcast
   return { name, digest, ref: refOf(broadcast), kind, size, pieces, publisher }
 }
 
-export function listed({ catalog, store }: Parts, broadcast: Broadcast): Listed {
+export function listed({ catalog, store }: Parts, broadcast: BroadcastRecord): Listed {
   const holding = store.holding(broadcast.digest)
   return {
     ...resolved(broadcast),
@@ -59,7 +59,7 @@ export function listed({ catalog, store }: Parts, broadcast: Broadcast): Listed 
   }
 }
 
-export function infoOf(parts: Parts, broadcast: Broadcast, manifest: Manifest): Info {
+export function infoOf(parts: Parts, broadcast: BroadcastRecord, manifest: Manifest): Info {
   const { entries, name, encoding, pieceSize, pieceIds } = manifest
   const files = manifest.kind === 'directory' ? entries.slice(1) : entries.map((entry) => ({ ...entry, path: name }))
   return {

@@ -21,12 +21,12 @@ import { RecordRouter } from './dht/record-router.ts'
 import { loadIdentity, newIdentity } from './identity.ts'
 import { AddressBook } from './membership/address-book.ts'
 import { type Absence, Attendance } from './membership/attendance.ts'
-import { systemResolver, type Resolver } from './membership/bootstrap.ts'
+import { systemResolver, type HostResolver } from './membership/bootstrap.ts'
 import { Closest } from './membership/closest.ts'
 import { Joiner } from './membership/joiner.ts'
 import { nearestFirst, placePeer, positionOf } from './membership/keyspace.ts'
 import { Neighbours } from './membership/neighbours.ts'
-import type { SurveyResult } from './survey/echoes.ts'
+import type { SurveyResult } from './survey/replies.ts'
 import { Surveys } from './survey/surveys.ts'
 import { Addresses } from './transport/addresses.ts'
 import { createLibp2pNode, MAX_STREAMS, type Node } from './transport/node.ts'
@@ -36,7 +36,7 @@ export type { Absence, Contact, Peer, SurveyResult }
 
 export interface MeshDependencies {
   log: Logger
-  resolve?: Resolver
+  resolve?: HostResolver
 }
 
 export interface MeshOptions {

@@ -1546,18 +1546,18 @@ export namespace Answer {
   }
 }
 
-export interface Echo {
+export interface Reply {
   answers: Answer[]
   silent: string[]
   question: string
 }
 
-export namespace Echo {
-  let _codec: Codec<Echo>
+export namespace Reply {
+  let _codec: Codec<Reply>
 
-  export const codec = (): Codec<Echo> => {
+  export const codec = (): Codec<Reply> => {
     if (_codec == null) {
-      _codec = message<Echo>((obj, w, opts = {}) => {
+      _codec = message<Reply>((obj, w, opts = {}) => {
         if (opts.lengthDelimited !== false) {
           w.fork()
         }
@@ -1691,44 +1691,44 @@ export namespace Echo {
     return _codec
   }
 
-  export interface EchoAnswersIdFieldEvent {
+  export interface ReplyAnswersIdFieldEvent {
     field: '$.answers[].id'
     value: string
     index: number
   }
 
-  export interface EchoAnswersAddressesFieldEvent {
+  export interface ReplyAnswersAddressesFieldEvent {
     field: '$.answers[].addresses[]'
     index: number
     value: string
   }
 
-  export interface EchoAnswersBodyFieldEvent {
+  export interface ReplyAnswersBodyFieldEvent {
     field: '$.answers[].body'
     value: Uint8Array<ArrayBuffer>
     index: number
   }
 
-  export interface EchoSilentFieldEvent {
+  export interface ReplySilentFieldEvent {
     field: '$.silent[]'
     index: number
     value: string
   }
 
-  export interface EchoQuestionFieldEvent {
+  export interface ReplyQuestionFieldEvent {
     field: '$.question'
     value: string
   }
 
-  export function encode (obj: Partial<Echo>): Uint8Array<ArrayBuffer> {
-    return encodeMessage(obj, Echo.codec())
+  export function encode (obj: Partial<Reply>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, Reply.codec())
   }
 
-  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Echo>): Echo {
-    return decodeMessage(buf, Echo.codec(), opts)
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Reply>): Reply {
+    return decodeMessage(buf, Reply.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Echo>): Generator<EchoAnswersIdFieldEvent | EchoAnswersAddressesFieldEvent | EchoAnswersBodyFieldEvent | EchoSilentFieldEvent | EchoQuestionFieldEvent> {
-    return streamMessage(buf, Echo.codec(), opts)
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Reply>): Generator<ReplyAnswersIdFieldEvent | ReplyAnswersAddressesFieldEvent | ReplyAnswersBodyFieldEvent | ReplySilentFieldEvent | ReplyQuestionFieldEvent> {
+    return streamMessage(buf, Reply.codec(), opts)
   }
 }

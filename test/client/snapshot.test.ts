@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process'
 import fs from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import type { PublishOptions } from '../../src/client/options.ts'
-import { fillDraft } from '../../src/client/snapshot/fill-draft.ts'
+import { copyIntoDraft } from '../../src/client/snapshot/fill-draft.ts'
 import { PrivatePaths } from '../../src/client/snapshot/private-paths.ts'
 import { walk } from '../../src/client/snapshot/walk.ts'
 import { folderPaths } from '../../src/content/folder.ts'
@@ -21,7 +21,7 @@ async function snapshot(dir: Scratch, path: string, options: PublishOptions = {}
   )
   const source = await walk(dir.join(path), privatePaths, { ...options, onNotice: (notice) => notices.push(notice) })
   const folder = fs.mkdtempSync(dir.join('draft-'))
-  await fillDraft(source, { folder, pieceSize: DEFAULT_PIECE_SIZE }, options)
+  await copyIntoDraft(source, { folder, pieceSize: DEFAULT_PIECE_SIZE }, options)
   const paths = folderPaths(folder)
   const manifest = decodeManifest(fs.readFileSync(paths.manifest))
   return { notices, manifest, root: paths.root(manifest.name), hashes: fs.readFileSync(paths.hashes) }

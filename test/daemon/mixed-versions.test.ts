@@ -11,17 +11,17 @@ import { soon } from '../support/transfers.ts'
 const THEIRS = OURS + 1
 const BOTH = `it runs bcastd ${VERSION} with piece protocol ${THEIRS}, and this node runs ${VERSION} with piece protocol ${OURS}`
 
-/** A member with another piece protocol. It tells each survey what `standing` says at the time. */
+/** A member with another piece protocol. It tells each survey what `progress` says at the time. */
 async function addStranger(cluster: TestCluster) {
   const meshes = new Meshes(join(cluster.dir, `stranger-${crypto.randomUUID()}`), { secret: fromHex(cluster.secret) })
-  const standing = { state: 'fetching', heldBytes: 0, bytesPerSecond: 0, error: null, pieceProtocol: THEIRS }
-  const answer = () => Buffer.from(JSON.stringify(standing))
+  const progress = { state: 'fetching', heldBytes: 0, bytesPerSecond: 0, error: null, pieceProtocol: THEIRS }
+  const answer = () => Buffer.from(JSON.stringify(progress))
   const { id } = await meshes.add({
     bootstrap: [cluster.nodes[0].address],
     pieceProtocol: THEIRS,
     prepare: (mesh) => ['push/1', 'rollout/1'].forEach((topic) => mesh.onSurvey(topic, answer)),
   })
-  return { id, standing, [Symbol.asyncDispose]: () => meshes[Symbol.asyncDispose]() }
+  return { id, progress, [Symbol.asyncDispose]: () => meshes[Symbol.asyncDispose]() }
 }
 
 test('a peer with another piece protocol is named in the log and in peers, and is no replica', async () => {
@@ -53,7 +53,7 @@ test('push and rollout give up on a node only while no holder speaks its piece p
   await expect(origin.rollout(name, { wait: true })).rejects.toThrow(stranded)
 
   await using holder = await addStranger(cluster)
-  holder.standing.state = 'ready'
-  const nodes = await origin.push(name, { onProgress: () => void (stranger.standing.state = 'ready') })
+  holder.progress.state = 'ready'
+  const nodes = await origin.push(name, { onProgress: () => void (stranger.progress.state = 'ready') })
   expect(nodes.map(({ state }) => state)).toEqual(['ready', 'ready', 'ready'])
 })

@@ -4,7 +4,7 @@ import type { Facts } from '../../content/facts.ts'
 import { MAX_LIVE_BROADCASTS } from '../../content/limits.ts'
 import { checkTag, nameOf } from '../../content/reference.ts'
 import {
-  type Broadcast,
+  type BroadcastRecord,
   type CatalogRecord,
   createRecord,
   isSameTarget,
@@ -64,7 +64,7 @@ export class Author {
     throw new BcastdError('refused', `the cluster has its limit of ${limit} live broadcasts: destroy some first`)
   }
 
-  async publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<Broadcast> {
+  async publish(facts: Facts, signal: AbortSignal, beforeNaming?: BeforeNaming): Promise<BroadcastRecord> {
     await this.#settle(signal)
     this.checkRoom()
     const { number, keepers, place } = await this.#deps.numbering.take(signal)
@@ -82,7 +82,7 @@ export class Author {
     if (!isSettled) await this.#move(tag, target, { rollback: false, signal })
   }
 
-  async rollback(tag: string, signal: AbortSignal): Promise<Broadcast> {
+  async rollback(tag: string, signal: AbortSignal): Promise<BroadcastRecord> {
     await this.#refreshTag(tag, signal)
     if (!this.#state.tags.head(tag)) throw unknownTagError(tag)
     const previous = await this.#state.previous(tag)
@@ -171,7 +171,7 @@ export class Author {
     return waitAtMost(SETTLE_MS, signal, this.#deps.settled)
   }
 
-  #live(target: Target): Broadcast {
+  #live(target: Target): BroadcastRecord {
     const found = lookUp(this.#state, exactly(target))
     if (found instanceof BcastdError) throw found
     return found

@@ -1,5 +1,5 @@
 import { parseReference } from '../../content/reference.ts'
-import type { Broadcast, Ruling, Target } from '../record.ts'
+import type { BroadcastRecord, Ruling, Target } from '../record.ts'
 import type { Ledger } from '../rules/ledger.ts'
 import type { CatalogState } from '../rules/state.ts'
 import type { Author } from './author.ts'
@@ -20,7 +20,7 @@ export class Expiries {
   }
 
   /** The broadcast of a `name@digest` that is not destroyed, though it may be hidden. */
-  find(ref: string): Broadcast | undefined {
+  find(ref: string): BroadcastRecord | undefined {
     const reference = parseReference(ref)
     if (reference.type !== 'name') return undefined
     return this.#state.live({ number: reference.number, digest: reference.digestPrefix ?? '' })
@@ -31,7 +31,7 @@ export class Expiries {
     return this.#state.expiryOf(target)
   }
 
-  hidden(): Broadcast[] {
+  hidden(): BroadcastRecord[] {
     return this.#state.rulings.all().flatMap((ruling) => (this.of(ruling) && this.#state.live(ruling)) ?? [])
   }
 
@@ -48,7 +48,7 @@ export class Expiries {
   }
 
   /** Puts off a timer's destruction for as long as this node needs the broadcast. The timer had given up on it. */
-  protect(isNeeded: (broadcast: Broadcast) => boolean): void {
+  protect(isNeeded: (broadcast: BroadcastRecord) => boolean): void {
     this.#ledger.putsOff = (record) => {
       const doomed = record.type === 'destruction' && record.timed ? this.#state.live(record) : undefined
       return doomed !== undefined && isNeeded(doomed)

@@ -4,7 +4,7 @@ import { BcastdError } from '../../base/errors.ts'
 import { nameOf } from '../../content/reference.ts'
 import { FAR_NUMBERS, STRETCH } from '../count.ts'
 import { Misconduct } from '../misconduct.ts'
-import type { Place } from '../order.ts'
+import type { FarPlace } from '../order.ts'
 import type { CatalogState } from '../rules/state.ts'
 import type { Grants } from './grants.ts'
 import type { Keepers } from './keepers.ts'
@@ -22,7 +22,7 @@ export interface Taken {
   /** Of a number that was granted: by whom. */
   keepers?: string[]
   /** Of a far one. */
-  place?: Place
+  place?: FarPlace
 }
 
 interface Dependencies {

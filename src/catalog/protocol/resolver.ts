@@ -4,7 +4,7 @@ import { BcastdError } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
 import { waitAtMost } from '../../base/waiting.ts'
 import type { Reference } from '../../content/reference.ts'
-import type { Broadcast } from '../record.ts'
+import type { BroadcastRecord } from '../record.ts'
 import type { Ledger } from '../rules/ledger.ts'
 import { lookUp } from '../rules/lookup.ts'
 import type { Keepers } from './keepers.ts'
@@ -24,7 +24,7 @@ interface Dependencies {
   settled: Promise<void>
 }
 
-type Outcome = Broadcast | BcastdError
+type Outcome = BroadcastRecord | BcastdError
 
 const mayYetAppear = (outcome: Outcome): boolean =>
   outcome instanceof BcastdError && (outcome.code === 'unknown' || outcome.code === 'unreachable')
@@ -37,7 +37,7 @@ export class Resolver {
     this.#deps = deps
   }
 
-  async resolve(reference: Reference, waitMs: number, signal: AbortSignal): Promise<Broadcast> {
+  async resolve(reference: Reference, waitMs: number, signal: AbortSignal): Promise<BroadcastRecord> {
     const end = performance.now() + waitMs
     for (;;) {
       const outcome = await this.#attempt(reference, signal)

@@ -1,6 +1,6 @@
 import { BcastdError } from '../../base/errors.ts'
 import { nameOf, type Reference, refOf } from '../../content/reference.ts'
-import type { Broadcast, Destruction, Ruling, Target } from '../record.ts'
+import type { BroadcastRecord, Destruction, Ruling, Target } from '../record.ts'
 import type { CatalogState, Standing } from './state.ts'
 
 const SEE_LS = '"bcastd ls" lists what the cluster has'
@@ -8,7 +8,7 @@ const SEE_LS = '"bcastd ls" lists what the cluster has'
 export const exactly = ({ number, digest }: Target): Reference => ({ type: 'name', number, digestPrefix: digest })
 
 /** What a reference means by the records at hand, or why it means nothing. */
-export function lookUp(state: CatalogState, reference: Reference): Broadcast | BcastdError {
+export function lookUp(state: CatalogState, reference: Reference): BroadcastRecord | BcastdError {
   switch (reference.type) {
     case 'name':
       return byName(state, reference.number, reference.digestPrefix)
@@ -26,7 +26,7 @@ export function destroyedError({ number, author, at }: Destruction | Ruling): Bc
 
 export const unknownTagError = (tag: string): BcastdError => new BcastdError('unknown', `unknown tag ${tag}: ${SEE_LS}`)
 
-function meaningOf(state: CatalogState, standing: Standing): Broadcast | BcastdError {
+function meaningOf(state: CatalogState, standing: Standing): BroadcastRecord | BcastdError {
   if (standing.type === 'destruction') return destroyedError(standing)
   const expiry = state.expiryOf(standing)
   return expiry ? destroyedError(expiry) : standing.broadcast
@@ -37,7 +37,7 @@ function formOf({ type, number, digest }: Standing): string {
   return type === 'name' ? ref : `${ref} (destroyed)`
 }
 
-function byName(state: CatalogState, number: number, digestPrefix = ''): Broadcast | BcastdError {
+function byName(state: CatalogState, number: number, digestPrefix = ''): BroadcastRecord | BcastdError {
   const name = nameOf(number)
   const all = state.withNumber(number)
   if (all.length === 0) return new BcastdError('unknown', `unknown name ${name}: ${SEE_LS}`)
@@ -58,13 +58,13 @@ function byName(state: CatalogState, number: number, digestPrefix = ''): Broadca
   return meaningOf(state, first)
 }
 
-function byDigest(state: CatalogState, digest: string): Broadcast | BcastdError {
+function byDigest(state: CatalogState, digest: string): BroadcastRecord | BcastdError {
   const all = state.withDigest(digest)
   const newest = all.find((standing) => !state.expiryOf(standing)) ?? all[0]
   return newest ? meaningOf(state, newest) : new BcastdError('unknown', `unknown digest ${digest}: ${SEE_LS}`)
 }
 
-function byTag(state: CatalogState, tag: string): Broadcast | BcastdError {
+function byTag(state: CatalogState, tag: string): BroadcastRecord | BcastdError {
   const head = state.tags.head(tag)
   if (!head) return unknownTagError(tag)
   const found = byName(state, head.number, head.digest)

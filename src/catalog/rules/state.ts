@@ -3,7 +3,7 @@ import type { Kind } from '../../content/manifest.ts'
 import { type Count, counting, reached } from '../count.ts'
 import { oldestFirst } from '../order.ts'
 import {
-  type Broadcast,
+  type BroadcastRecord,
   type CatalogRecord,
   type Destruction,
   isSameTarget,
@@ -47,10 +47,10 @@ export class CatalogState {
   readonly #tombstones: Tombstones
   readonly #counts: Table<Count>
   readonly #liveIds: Table<true>
-  readonly #live = new Set<Broadcast>()
+  readonly #live = new Set<BroadcastRecord>()
   readonly #byNumber = new Multimap<number, Naming>()
   readonly #byDigest = new Multimap<string, Naming>()
-  readonly #alike = new Multimap<string, Broadcast>()
+  readonly #alike = new Multimap<string, BroadcastRecord>()
   #lastRank = 0
 
   constructor(deps: { tables: Tables; archive: Archive }) {
@@ -107,7 +107,7 @@ export class CatalogState {
     return this.withNumber(target.number).find(({ digest }) => digest === target.digest)
   }
 
-  live({ number, digest }: Target): Broadcast | undefined {
+  live({ number, digest }: Target): BroadcastRecord | undefined {
     return this.#byNumber.get(number).find((naming) => naming.digest === digest)?.broadcast
   }
 
@@ -135,12 +135,12 @@ export class CatalogState {
   }
 
   /** Live broadcasts that are not hidden, oldest first. */
-  list(): Broadcast[] {
+  list(): BroadcastRecord[] {
     return [...this.#live].filter((broadcast) => !this.expiryOf(broadcast)).sort(oldestFirst)
   }
 
   /** Live broadcasts, newest first. */
-  alike(filename: string, kind: Kind): Broadcast[] {
+  alike(filename: string, kind: Kind): BroadcastRecord[] {
     return this.#alike.get(likeness({ kind, filename })).sort(oldestFirst).toReversed()
   }
 

@@ -1,7 +1,7 @@
 import { TimeSlice } from '../../base/time-slice.ts'
 import { isSameTarget, type Move, type MoveId, type Target } from '../record.ts'
 import type { Archive } from '../storage/archive.ts'
-import { type Listed, MoveIndex } from '../storage/move-index.ts'
+import { type IndexedMove, MoveIndex } from '../storage/move-index.ts'
 import { INDEXES } from '../storage/sublevel.ts'
 import { exclude, include, type Table, type Tables } from '../storage/tables.ts'
 
@@ -14,9 +14,9 @@ export interface Turn {
   to: Move
 }
 
-const latestFirst = (a: Listed, b: Listed): number => b.at - a.at || (a.id < b.id ? 1 : -1)
+const latestFirst = (a: IndexedMove, b: IndexedMove): number => b.at - a.at || (a.id < b.id ? 1 : -1)
 /** A plain move also loses to some with its own sequence number. */
-const clears = ({ kind, sequence }: Listed, floor: number): boolean =>
+const clears = ({ kind, sequence }: IndexedMove, floor: number): boolean =>
   kind === 'plain' ? sequence > floor : sequence >= floor
 
 /**
@@ -98,7 +98,7 @@ export class Tags {
     const floor = this.#floor(tag)
     const given = new Set<string>()
     const childrenGiven = new Map<string, number>()
-    const isUnbeaten = (listed: Listed) =>
+    const isUnbeaten = (listed: IndexedMove) =>
       clears(listed, floor) && listed.children === (childrenGiven.get(listed.id) ?? 0)
     const linked = new Set(this.#unfollowed(tag, floor).filter(({ kind }) => kind === 'linked'))
     const plains = this.#index.plain(tag)
@@ -157,7 +157,7 @@ export class Tags {
   }
 
   /** The moves from `floor` up that no move here has followed. */
-  #unfollowed(tag: string, floor: number): Listed[] {
+  #unfollowed(tag: string, floor: number): IndexedMove[] {
     const [plain] = this.#index.plain(tag)
     const found = plain?.children === 0 && clears(plain, floor) ? [plain] : []
     for (const listed of this.#index.looseEnds(tag)) {

@@ -6,7 +6,7 @@ import type { Table, Tables } from './tables.ts'
 /** How many sequence numbers share a key. It divides a stretch. */
 const PAGE_LENGTH = 32
 
-export interface Listed extends MoveId {
+export interface IndexedMove extends MoveId {
   /** A linked move lists its parents, and a plain one does not. An awaited one is a parent that has yet to arrive. */
   kind: 'linked' | 'plain' | 'awaited'
   at: number
@@ -16,14 +16,15 @@ export interface Listed extends MoveId {
 
 const highestFirst = (a: MoveId, b: MoveId): number => b.sequence - a.sequence || (a.id < b.id ? 1 : -1)
 const pageOf = (sequence: number): number => Math.floor(sequence / PAGE_LENGTH)
-const isLooseEnd = ({ kind, children }: Listed): boolean => kind === 'awaited' || (kind === 'linked' && children === 0)
+const isLooseEnd = ({ kind, children }: IndexedMove): boolean =>
+  kind === 'awaited' || (kind === 'linked' && children === 0)
 
 /**
  * Lists each tag's moves by sequence number, highest first, and reads only as far as it is asked to.
  * A move far beyond all the others is left out, or no later one could have a higher number.
  */
 export class MoveIndex {
-  readonly #pages: Table<Listed[]>
+  readonly #pages: Table<IndexedMove[]>
   readonly #loosePages: Table<number[]>
   readonly #sequences: Table<Count>
   readonly #plainSequences: Table<Count>
@@ -49,7 +50,7 @@ export class MoveIndex {
     if (!parents) this.#plainSequences.set(tag, counting(this.#plainSequences.get(tag) ?? [], sequence))
   }
 
-  find(tag: string, { sequence, id }: MoveId): Listed | undefined {
+  find(tag: string, { sequence, id }: MoveId): IndexedMove | undefined {
     return this.#page(tag, pageOf(sequence)).find((listed) => listed.id === id && listed.sequence === sequence)
   }
 
@@ -58,23 +59,23 @@ export class MoveIndex {
     return reached(this.#sequences.get(tag) ?? []).at(-1) ?? 0
   }
 
-  *all(tag: string): Generator<Listed> {
+  *all(tag: string): Generator<IndexedMove> {
     for (const listed of this.#below(tag, this.#sequences)) if (listed.kind !== 'awaited') yield listed
   }
 
-  *plain(tag: string): Generator<Listed, undefined> {
+  *plain(tag: string): Generator<IndexedMove, undefined> {
     for (const listed of this.#below(tag, this.#plainSequences)) if (listed.kind === 'plain') yield listed
   }
 
   /** The linked moves that are nobody's parent, and the parents that are awaited. */
-  *looseEnds(tag: string): Generator<Listed> {
+  *looseEnds(tag: string): Generator<IndexedMove> {
     const top = this.top(tag)
     for (const page of this.#loosePages.get(tag) ?? []) {
       yield* this.#page(tag, page).filter((listed) => isLooseEnd(listed) && listed.sequence <= top)
     }
   }
 
-  *#below(tag: string, counts: Table<Count>): Generator<Listed> {
+  *#below(tag: string, counts: Table<Count>): Generator<IndexedMove> {
     const top = this.top(tag)
     for (const highest of (counts.get(tag) ?? []).filter((sequence) => sequence <= top).toReversed()) {
       for (let page = pageOf(highest); page >= pageOf(highest - (highest % STRETCH)); page--) {
@@ -83,11 +84,11 @@ export class MoveIndex {
     }
   }
 
-  #page(tag: string, page: number): Listed[] {
+  #page(tag: string, page: number): IndexedMove[] {
     return this.#pages.get(`${tag}/${page}`) ?? []
   }
 
-  #put(tag: string, listed: Listed): void {
+  #put(tag: string, listed: IndexedMove): void {
     const page = pageOf(listed.sequence)
     const before = this.#page(tag, page)
     const after = [...before.filter(({ id, sequence }) => id !== listed.id || sequence !== listed.sequence), listed]

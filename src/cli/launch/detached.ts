@@ -12,7 +12,7 @@ import { waitUntilReady } from '../wait-until-ready.ts'
 import { howToJoin } from './how-to-join.ts'
 
 /** What the daemon's process tells the one that launched it. */
-export type Report = { started: true } | Failure
+export type LaunchReport = { started: true } | Failure
 
 type Flags = Partial<Record<'home' | 'config', string> & Record<'bootstrap' | 'listen' | 'announce', string[]>>
 
@@ -61,7 +61,7 @@ function openLog(home: string, logFile: string): number {
 function started(daemon: ChildProcess, logFile: string): Promise<void> {
   return new Promise((resolve, reject) => {
     daemon.once('error', reject)
-    daemon.once('message', (report: Report) => ('error' in report ? reject(errorOf(report)) : resolve()))
+    daemon.once('message', (report: LaunchReport) => ('error' in report ? reject(errorOf(report)) : resolve()))
     daemon.once('close', (code, signal) =>
       reject(
         new BcastdError('failed', `the daemon ended while starting (${signal ?? `exit ${code}`}): see ${logFile}`),

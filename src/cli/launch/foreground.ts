@@ -2,11 +2,11 @@ import { failureOf } from '../../api/failure.ts'
 import { connect } from '../../client/connect.ts'
 import { loadSettings, type SettingsInput } from '../../settings/load.ts'
 import type { Context } from '../context.ts'
-import type { Report } from './detached.ts'
+import type { LaunchReport } from './detached.ts'
 import { howToJoin } from './how-to-join.ts'
 
 /** Does nothing unless `start --detach` launched this process and still waits. */
-const tellLauncher = (report: Report): Promise<void> =>
+const tellLauncher = (report: LaunchReport): Promise<void> =>
   new Promise((resolve) => (process.connected ? process.send?.(report, () => resolve()) : resolve()))
 
 export async function runInForeground({ output, signal, interrupts }: Context, given: SettingsInput): Promise<void> {

@@ -4,8 +4,8 @@ import type { Entry } from '../../content/manifest.ts'
 import { fsPath, type RawPath } from '../../content/raw-path.ts'
 import { readFully, withFile } from '../disk.ts'
 import { MAX_RUN_BYTES } from './cursor.ts'
-import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
+import type { StoreReader } from './store-reader.ts'
 
 /** Some of a selection's entries, as they lie below `root`. */
 interface Existing {
@@ -42,9 +42,9 @@ export async function compareByHash(
 }
 
 /** Fetches the selection, and checks the files against the store's. */
-export async function equalsDownload(download: Download, { root, entries }: Existing): Promise<boolean> {
+export async function equalsFetched(reader: StoreReader, { root, entries }: Existing): Promise<boolean> {
   const buffer = Buffer.allocUnsafeSlow(MAX_RUN_BYTES)
-  for await (const { entry, position, bytes } of download.spans({ entries })) {
+  for await (const { entry, position, bytes } of reader.spans({ entries })) {
     const found = buffer.subarray(0, bytes.length)
     if (!readAt(fsPath(root, entry.path), found, position) || !found.equals(bytes)) return false
   }

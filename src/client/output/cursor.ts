@@ -6,7 +6,7 @@ import type { Entry } from '../../content/manifest.ts'
 export const MAX_RUN_BYTES = MIB
 
 /** Blocks `start` up to `end`, all in one piece. */
-export interface Run {
+export interface OutputRun {
   start: number
   end: number
   /** All that lies in them, since only a whole block can be hashed. */
@@ -32,7 +32,7 @@ export class Cursor {
   }
 
   /** The `ready` blocks that were not passed before, in order. A run at which the caller stops is not passed. */
-  *advance(ready: RangeSet): Generator<Run> {
+  *advance(ready: RangeSet): Generator<OutputRun> {
     for (const [start, end] of this.#layout.runs(ready.intersect(this.#left), MAX_RUN_BYTES / BLOCK_SIZE)) {
       const extents = [...this.#layout.extents(start, end)]
       yield { start, end, extents, wanted: extents.filter(({ entry }) => this.#entries.has(entry)) }

@@ -7,19 +7,19 @@ import { resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import { noSpace, pathError } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
-import { Download } from './download.ts'
 import { Output } from './output.ts'
 import { preview } from './selection.ts'
 import { pour } from './sink.ts'
+import { StoreReader } from './store-reader.ts'
 import { findTarget, whatIsAt } from './target.ts'
 
 export async function get(connection: Connection, ref: string, options: GetOptions): Promise<Fetched> {
   await using previewed = await preview(connection, ref, options)
   const { broadcast, selection } = previewed
   const target = findTarget(selection.manifest, options.output)
-  const download = new Download(connection, broadcast.ref, selection, options)
+  const reader = new StoreReader(connection, broadcast.ref, selection, options)
   try {
-    await (target.sink ? pour(download, target.path, options) : new Output(download, target, options).write())
+    await (target.sink ? pour(reader, target.path, options) : new Output(reader, target, options).write())
   } catch (error) {
     if (isOutOfSpace(error)) {
       const directory = target.sink || whatIsAt(target.path)?.isDirectory() ? target.path : dirname(target.path)
@@ -29,6 +29,6 @@ export async function get(connection: Connection, ref: string, options: GetOptio
     if (errnoOf(error) === 'ENOENT') await resolveRef(connection, broadcast.ref, {})
     throw pathError(error, 'write', target.path)
   }
-  const { fetchedBytes = 0, reusedBytes = selection.size } = download.result ?? {}
+  const { fetchedBytes = 0, reusedBytes = selection.size } = reader.result ?? {}
   return { ...broadcast, ...pathFields(target.path), fetchedBytes, reusedBytes }
 }

@@ -19,7 +19,7 @@ type Undo = () => void
  * Moves a finished output to its place: by one rename, or by one for each entry of the directories that exist already.
  * If one fails, the others are taken back. It takes no signal, since stopping would leave half an output.
  */
-export function moveIn(entries: Entry[], merged: Set<RawPath>, places: Places): Promise<void> {
+export function moveIntoPlace(entries: Entry[], merged: Set<RawPath>, places: Places): Promise<void> {
   const moved = entries.filter(({ path }) => !merged.has(path) && (path === '' || merged.has(parentOf(path))))
   return runToEnd(moveAll(moved, places))
 }

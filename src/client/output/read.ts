@@ -2,8 +2,8 @@ import { BcastdError } from '../../base/errors.ts'
 import { isFile } from '../../content/manifest.ts'
 import type { Connection } from '../connection.ts'
 import type { FetchOptions } from '../options.ts'
-import { Download } from './download.ts'
 import { preview } from './selection.ts'
+import { StoreReader } from './store-reader.ts'
 
 export async function* read(connection: Connection, ref: string, options: FetchOptions): AsyncGenerator<Uint8Array> {
   await using previewed = await preview(connection, ref, options)
@@ -13,5 +13,5 @@ export async function* read(connection: Connection, ref: string, options: FetchO
     const found = options.only?.length ? `, and the patterns match ${count} files` : ''
     throw new BcastdError('usage', `${broadcast.name} is a directory${found}: pick one file to stream with --only`)
   }
-  yield* new Download(connection, broadcast.ref, selection, options).chunks()
+  yield* new StoreReader(connection, broadcast.ref, selection, options).chunks()
 }

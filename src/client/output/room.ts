@@ -4,12 +4,12 @@ import { footprintOf } from '../../content/entries.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { fits, measureRoom, noSpace, type Room } from '../disk.ts'
 import type { Clones } from './clones.ts'
-import type { Download } from './download.ts'
 import type { Selection } from './selection.ts'
+import type { StoreReader } from './store-reader.ts'
 
 /** Refuses an output that will not fit in `directory`, beside what the fetch adds to a store on the same disk. */
-export async function requireRoom(download: Download, directory: RawPath, clones?: Clones): Promise<Room> {
-  const { selection } = download
+export async function requireRoom(reader: StoreReader, directory: RawPath, clones?: Clones): Promise<Room> {
+  const { selection } = reader
   const whole = footprintOf(selection.entries)
   const output = { ...whole, bytes: whole.bytes - footprintOf(clones?.planned ?? []).bytes }
   const alone = measureRoom(directory, output)
@@ -18,7 +18,7 @@ export async function requireRoom(download: Download, directory: RawPath, clones
   if (statSync(selection.folder).dev !== statSync(rawToBytes(directory)).dev) return alone
 
   // The store may evict as much as it takes in. It has done so once the first bytes are here.
-  for await (const _ of download.spans()) break
+  for await (const _ of reader.spans()) break
   const growth = unstored(selection)
   const both = measureRoom(directory, sum(output, growth))
   if (!fits(both)) throw noSpace(both, growth.bytes > 0 ? ' for the output and the store' : '')

@@ -5,7 +5,7 @@ import type { Manifest } from '../../content/manifest.ts'
 import { type RawPath, rawFromText, rawToBytes } from '../../content/raw-path.ts'
 import { below, pathError, shown } from '../disk.ts'
 
-export interface Target {
+export interface OutputTarget {
   /** Absolute. */
   path: RawPath
   /** The caller named this very path, rather than a directory for the publisher's name to go in. */
@@ -15,7 +15,7 @@ export interface Target {
 }
 
 /** Where the output goes. A decoded manifest's name is a single plain name, so it cannot lead anywhere else. */
-export function findTarget({ kind, name }: Manifest, output: string | undefined): Target {
+export function findTarget({ kind, name }: Manifest, output: string | undefined): OutputTarget {
   if (output === '') throw new BcastdError('usage', 'the output path is empty: name a file or a directory')
   if (output === undefined) return { path: below(realPathOf('.'), name), named: false, sink: false }
 

@@ -5,22 +5,22 @@ import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
 import { withFile, writeFully } from '../disk.ts'
 import type { Clones } from './clones.ts'
 import { createEmpty, modeOf } from './create-file.ts'
-import type { Download } from './download.ts'
+import type { StoreReader } from './store-reader.ts'
 
 /** Writes the selection at `root`, where nothing may exist yet, while it is being fetched. */
 export async function writeTree(
-  download: Download,
+  reader: StoreReader,
   root: RawPath,
   { clones, timeSlice }: { clones?: Clones; timeSlice: TimeSlice },
 ): Promise<void> {
-  const { entries } = download.selection
+  const { entries } = reader.selection
   for (const entry of entries) {
     if (entry.type === 'directory') mkdirSync(fsPath(root, entry.path))
     await timeSlice.step()
   }
 
   const bytesLeft = new Map<FileEntry, number>()
-  for await (const { entry, position, bytes } of download.spans({ anyOrder: true, clones })) {
+  for await (const { entry, position, bytes } of reader.spans({ anyOrder: true, clones })) {
     const exists = bytesLeft.has(entry) || clones?.has(entry)
     withFile(fsPath(root, entry.path), exists ? 'r+' : 'wx', (fd) => writeFully(fd, bytes, position), modeOf(entry))
     const left = (bytesLeft.get(entry) ?? entry.size) - bytes.length

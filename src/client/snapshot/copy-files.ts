@@ -4,7 +4,7 @@ import { Flusher } from '../../content/flusher.ts'
 import type { Layout } from '../../content/layout.ts'
 import { MIB } from '../../content/limits.ts'
 import { fsPath } from '../../content/raw-path.ts'
-import { type Destination, type Run, RUN_BLOCKS, RunCopier } from './copy-run.ts'
+import { type Destination, type CopyRun, COPY_BLOCKS, RunCopier } from './copy-run.ts'
 
 /** Below both of these, starting threads takes longer than they save. */
 const THREADED_SIZE = 64 * MIB
@@ -16,7 +16,7 @@ const RUN_FILES = 1000
 
 interface Options {
   signal?: AbortSignal
-  onCopied: (run: Run, hashes: Uint8Array) => void
+  onCopied: (run: CopyRun, hashes: Uint8Array) => void
 }
 
 /** Copies and hashes every byte of a layout whose files are `SourceFile`s. */
@@ -52,18 +52,18 @@ export async function copyFiles(
   await flusher.finish()
 }
 
-function* runsOf(layout: Layout): Generator<Run> {
-  for (const [start, end] of layout.runs(layout.allBlocks, RUN_BLOCKS)) yield* splitIfCrowded(layout, start, end)
+function* runsOf(layout: Layout): Generator<CopyRun> {
+  for (const [start, end] of layout.runs(layout.allBlocks, COPY_BLOCKS)) yield* splitIfCrowded(layout, start, end)
 }
 
-function* splitIfCrowded(layout: Layout, start: number, end: number): Generator<Run> {
+function* splitIfCrowded(layout: Layout, start: number, end: number): Generator<CopyRun> {
   const [first, last] = layout.filesOfBlocks(start, end)
   if (last - first > RUN_FILES && end - start > 1) {
     const middle = Math.floor((start + end) / 2)
     yield* splitIfCrowded(layout, start, middle)
     yield* splitIfCrowded(layout, middle, end)
   } else {
-    const parts = [...layout.extents(start, end)] as Run['parts']
+    const parts = [...layout.extents(start, end)] as CopyRun['parts']
     yield { firstBlock: start, size: layout.sizeOfBlocks([[start, end]]), parts }
   }
 }

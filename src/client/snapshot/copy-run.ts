@@ -10,10 +10,10 @@ import { locate, type SourceFile } from './source.ts'
 import { changed, stampOf } from './stamp.ts'
 
 /** Small enough to stay in the processor's cache between reading, hashing and writing. */
-export const RUN_BLOCKS = 32
+export const COPY_BLOCKS = 32
 
 /** Some blocks of one piece: the unit of work of a snapshot. */
-export interface Run {
+export interface CopyRun {
   firstBlock: number
   size: number
   parts: { entry: SourceFile; position: number; offset: number; length: number }[]
@@ -40,7 +40,7 @@ export function seal(fd: number, { executable }: { executable: boolean }, { owne
 export class RunCopier {
   readonly #destination: Destination
   readonly #timeSlice: TimeSlice
-  readonly #buffer = Buffer.allocUnsafeSlow(RUN_BLOCKS * BLOCK_SIZE)
+  readonly #buffer = Buffer.allocUnsafeSlow(COPY_BLOCKS * BLOCK_SIZE)
 
   constructor(destination: Destination, timeSlice: TimeSlice) {
     this.#destination = destination
@@ -48,7 +48,7 @@ export class RunCopier {
   }
 
   /** Returns the blocks' hashes. A file that lies wholly in the run is sealed too. */
-  async copy({ size, parts }: Run): Promise<Uint8Array> {
+  async copy({ size, parts }: CopyRun): Promise<Uint8Array> {
     for (const { entry, position, offset, length } of parts) {
       const bytes = this.#buffer.subarray(offset, offset + length)
       readUnchanged(entry, bytes, position)

@@ -15,13 +15,13 @@ import { measureRoom, noSpace, pathError, readFully, type Room, writeFully } fro
 import type { PublishOptions } from '../options.ts'
 import { copyFiles } from './copy-files.ts'
 import { type Destination, readUnchanged, seal, writeInDraft } from './copy-run.ts'
-import type { Source, SourceFile } from './source.ts'
+import type { SourceTree, SourceFile } from './source.ts'
 
 type Draft = Omit<DraftOpened, 'id'>
 type Options = Pick<PublishOptions, 'signal' | 'onProgress' | 'sha256'>
 
 /** Puts a copy of the source, its blocks' hashes and its manifest into a draft's folder. */
-export async function fillDraft(source: Source, draft: Draft, options: Options): Promise<void> {
+export async function copyIntoDraft(source: SourceTree, draft: Draft, options: Options): Promise<void> {
   const folder = rawFromText(draft.folder)
   let room: Room | undefined
   try {
@@ -32,7 +32,7 @@ export async function fillDraft(source: Source, draft: Draft, options: Options):
   }
 }
 
-async function fill({ name, entries }: Source, { folder, pieceSize }: Draft, options: Options): Promise<void> {
+async function fill({ name, entries }: SourceTree, { folder, pieceSize }: Draft, options: Options): Promise<void> {
   const paths = folderPaths(folder)
   const { uid, gid } = statSync(folder)
   const destination = { root: paths.root(name), owner: uid === process.geteuid?.() ? undefined : { uid, gid } }

@@ -8,9 +8,9 @@ import { publishSettings } from '../calls.ts'
 import { type Connection, daemonLost } from '../connection.ts'
 import { shown } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
-import { fillDraft } from './fill-draft.ts'
+import { copyIntoDraft } from './fill-draft.ts'
 import { PrivatePaths } from './private-paths.ts'
-import type { Source } from './source.ts'
+import type { SourceTree } from './source.ts'
 import { openStream } from './streams.ts'
 import { walk } from './walk.ts'
 
@@ -81,7 +81,7 @@ async function snapshot(connection: Connection, path: string, options: PublishOp
   const request = { ...settingsOf(options), size: source.size, footprint: footprintOf(source.entries) }
   const draft = await openDraft(connection, request, signal)
   try {
-    await fillDraft(source, draft, { signal, onProgress, sha256: expected.sha256 })
+    await copyIntoDraft(source, draft, { signal, onProgress, sha256: expected.sha256 })
     return draft
   } catch (error) {
     await draft[Symbol.asyncDispose]()
@@ -103,7 +103,7 @@ async function openDraft(connection: Connection, json: DraftRequest, signal?: Ab
   }
 }
 
-function checkExpected({ entries: [root], size }: Source, path: string, expected: Expected): void {
+function checkExpected({ entries: [root], size }: SourceTree, path: string, expected: Expected): void {
   if (root?.type === 'file') checkSize(size, expected)
   else if (expected.size !== undefined || expected.sha256 !== undefined) {
     const advice = 'leave out --size and --sha256, which are for one file'

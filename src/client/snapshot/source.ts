@@ -10,17 +10,17 @@ export interface Graft {
 }
 
 /** A path in the tree, and the innermost graft that it lies in. */
-export interface Place {
+export interface TreePlace {
   path: RawPath
   graft: Graft
 }
 
-export interface SourceFile extends FileEntry, Place {
+export interface SourceFile extends FileEntry, TreePlace {
   stamp: number
 }
 
 /** What a walk found to publish. */
-export interface Source {
+export interface SourceTree {
   name: RawPath
   /** As a manifest lists them. Each file is a `SourceFile`. */
   entries: Entry[]
@@ -28,5 +28,5 @@ export interface Source {
 }
 
 /** Where it is on disk, with no link before its last name. Worked out each time, as a million of these add up. */
-export const locate = ({ path, graft }: Place): RawPath =>
+export const locate = ({ path, graft }: TreePlace): RawPath =>
   below(graft.real, path.slice(graft.path.length).replace(/^\//, ''))

@@ -10,13 +10,13 @@ import { below, pathError, readFully, shown, withFile } from '../disk.ts'
 import type { PublishOptions } from '../options.ts'
 import { isOwnBlob, leadsAbove, targetInTree } from './links.ts'
 import type { PrivatePaths } from './private-paths.ts'
-import { locate, type Place, type Source, type SourceFile } from './source.ts'
+import { locate, type TreePlace, type SourceTree, type SourceFile } from './source.ts'
 import { settlesAt, stampOf, waitUntil } from './stamp.ts'
 
 const PRIVATE = "a node's home, and any copy of its key or the secret, are never published"
 
 /** Lists what is to be published, and refuses what cannot be, before any content is copied. */
-export async function walk(path: string, privatePaths: PrivatePaths, options: PublishOptions): Promise<Source> {
+export async function walk(path: string, privatePaths: PrivatePaths, options: PublishOptions): Promise<SourceTree> {
   const typed = rawFromText(path)
   const real = realRootOf(typed)
   if (privatePaths.covers(real)) throw new BcastdError('path', `cannot publish ${shown(typed)}: ${PRIVATE}`)
@@ -36,7 +36,7 @@ class Walk {
   readonly #typed: RawPath
   readonly #privatePaths: PrivatePaths
   readonly #options: PublishOptions
-  readonly #ahead: Place[] = []
+  readonly #ahead: TreePlace[] = []
   readonly #entries: Entry[] = []
   #size = 0
   #settlesAt = 0
@@ -47,7 +47,7 @@ class Walk {
     this.#options = options
   }
 
-  async run(real: RawPath): Promise<Omit<Source, 'name'>> {
+  async run(real: RawPath): Promise<Omit<SourceTree, 'name'>> {
     const timeSlice = new TimeSlice(this.#options.signal)
     this.#ahead.push({ path: '', graft: { real, path: '' } })
     for (let place = this.#ahead.pop(); place; place = this.#ahead.pop()) {
@@ -63,7 +63,7 @@ class Walk {
     return { entries: this.#entries.sort(byPath), size: this.#size }
   }
 
-  #visit(place: Place): void {
+  #visit(place: TreePlace): void {
     if (place.path.length > MAX_PATH_BYTES) this.#refuse(place, `is a path of more than ${MAX_PATH_BYTES} bytes`)
     const at = rawToBytes(locate(place))
     const stats = lstatSync(at, { bigint: true })
@@ -77,7 +77,7 @@ class Walk {
     }
   }
 
-  #addFile(place: Place, at: Buffer, stats: BigIntStats): void {
+  #addFile(place: TreePlace, at: Buffer, stats: BigIntStats): void {
     const { path, graft } = place
     const size = Number(stats.size)
     if (size > 0) accessSync(at, constants.R_OK)
@@ -91,14 +91,14 @@ class Walk {
     if (size > 0) this.#settlesAt = Math.max(this.#settlesAt, settlesAt(stats))
   }
 
-  #addDirectory({ path, graft }: Place, at: Buffer): void {
+  #addDirectory({ path, graft }: TreePlace, at: Buffer): void {
     this.#entries.push({ type: 'directory', path })
     for (const name of readdirSync(at, 'latin1').reverse()) {
       this.#ahead.push({ path: below(path, name), graft })
     }
   }
 
-  #addLink(place: Place): void {
+  #addLink(place: TreePlace): void {
     const { path, graft } = place
     const at = locate(place)
     const link = { path, at, target: readlinkSync(rawToBytes(at), 'latin1'), leadsTo: this.#follow(place) }
@@ -113,7 +113,7 @@ class Walk {
     else this.#ahead.push({ path, graft: { real: link.leadsTo, path, outer: graft } })
   }
 
-  #follow(place: Place): RawPath {
+  #follow(place: TreePlace): RawPath {
     try {
       return realpathSync.native(rawToBytes(locate(place)), 'latin1')
     } catch (error) {
@@ -122,15 +122,15 @@ class Walk {
     }
   }
 
-  #leaveOut(place: Place): void {
+  #leaveOut(place: TreePlace): void {
     this.#options.onNotice?.(`left out ${shown(this.#typedPath(place))}: ${PRIVATE}`)
   }
 
-  #refuse(place: Place, reason: string): never {
+  #refuse(place: TreePlace, reason: string): never {
     throw new BcastdError('path', `${shown(this.#typedPath(place))} ${reason}`)
   }
 
-  #typedPath({ path }: Place): RawPath {
+  #typedPath({ path }: TreePlace): RawPath {
     return below(this.#typed, path)
   }
 }

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { Worker } from 'node:worker_threads'
 import { BcastdError, type ErrorCode } from '../../base/errors.ts'
-import type { Destination, Run } from './copy-run.ts'
+import type { Destination, CopyRun } from './copy-run.ts'
 
 /** Left alone, each thread lets tens of MiB of garbage gather, and a copier keeps nothing. */
 const LIMITS = { maxYoungGenerationSizeMb: 6 }
@@ -35,7 +35,7 @@ export class WorkerCopier {
     })
   }
 
-  copy(run: Run): Promise<Uint8Array> {
+  copy(run: CopyRun): Promise<Uint8Array> {
     this.#worker.postMessage(run)
     return new Promise((resolve, reject) => this.#waiting.push({ resolve, reject }))
   }

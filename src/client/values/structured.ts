@@ -1,7 +1,7 @@
 // V8's structured clone format, kept readable between Node versions.
 import { DefaultSerializer, Deserializer } from 'node:v8'
 import { GIB } from '../../content/limits.ts'
-import { surveyValue } from './survey.ts'
+import { inspectValue } from './inspect.ts'
 
 /** Node's reader keeps its position, and the length of a typed array, in 32 bits. */
 const MAX_SIZE = 4 * GIB - 1
@@ -31,15 +31,15 @@ type Cause = [error: Error, cause: unknown]
  * of the value, and follow it as a second value.
  */
 export function serialize(value: unknown): Buffer {
-  const { errorsWithCause, binaryBytes } = surveyValue(value)
+  const { errorsWithCause, binaryBytes } = inspectValue(value)
   checkSize(binaryBytes)
   const bytes = write(value)
   if (errorsWithCause.size === 0) return bytes
   const copy = new Reader(bytes).begin()
-  const causes = [...surveyValue(copy).errorsWithCause].map((error): Cause => [error, error.cause])
+  const causes = [...inspectValue(copy).errorsWithCause].map((error): Cause => [error, error.cause])
   for (const [error] of causes) delete error.cause
   // Without the causes, objects are reached by other ways, which may be deeper.
-  surveyValue(copy, causes)
+  inspectValue(copy, causes)
   return write(copy, causes)
 }
 

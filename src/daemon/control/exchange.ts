@@ -6,7 +6,7 @@ import type { z } from 'zod'
 import { failureOf } from '../../api/failure.ts'
 import { BcastdError } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { MIB } from '../../content/limits.ts'
 import type { Parts } from '../parts.ts'
 import { Backlog } from './backlog.ts'
@@ -78,7 +78,7 @@ export class Exchange {
   }
 
   /** The broadcast that the path's `:ref` means. */
-  broadcast(waitMs?: number): Promise<Broadcast> {
+  broadcast(waitMs?: number): Promise<BroadcastRecord> {
     return this.#parts.catalog.resolve(this.param('ref'), { signal: this.signal, waitMs })
   }
 

@@ -1,19 +1,19 @@
 import { BcastdError, messageOf } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
 import { waitAtMost } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Follow } from '../../settings/settings.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
+import { Pause, retryDelay } from './backoff.ts'
 import type { Hooks } from './hooks.ts'
 import { Installation, type Installed, type Pending } from './installation.ts'
-import { Nap, retryDelay } from './nap.ts'
 import { isWithdrawn } from './withdrawn.ts'
 
 /** What the tag points at. */
 interface Target extends Pending {
-  broadcast: Broadcast
+  broadcast: BroadcastRecord
   reached: boolean
   failures: number
 }
@@ -34,9 +34,9 @@ export class Follower {
   readonly #tag: string
   readonly #entries: Follow[]
   readonly #installation: Installation
-  readonly #nap = new Nap()
+  readonly #pause = new Pause()
   #target: Target | undefined
-  #fetching: { broadcast: Broadcast; scope: Scope } | undefined
+  #fetching: { broadcast: BroadcastRecord; scope: Scope } | undefined
   #runningHooks: { version: Installed; scope: Scope } | undefined
   #reconsidered: Promise<unknown> = Promise.resolve()
   /** Never twice running, so versions that are merely slow to begin still arrive. */
@@ -67,7 +67,7 @@ export class Follower {
     const reconsidering = this.#reconsidered.then(() => this.#reconsider())
     shutdown.background("weigh a tag's move", reconsidering)
     this.#reconsidered = reconsidering.catch(() => {})
-    this.#nap.wake()
+    this.#pause.wake()
   }
 
   /** The digest that the tag points at. */
@@ -75,7 +75,7 @@ export class Follower {
     return this.#target?.broadcast.digest
   }
 
-  isFetching(broadcast: Broadcast): boolean {
+  isFetching(broadcast: BroadcastRecord): boolean {
     return this.#fetching !== undefined && refOf(this.#fetching.broadcast) === refOf(broadcast)
   }
 
@@ -89,7 +89,7 @@ export class Follower {
   /** Forgets why the last try failed, and does not wait for the next. */
   retryNow(): void {
     if (this.#target) this.#target.error = undefined
-    this.#nap.wake()
+    this.#pause.wake()
     this.#installation.retryNow()
   }
 
@@ -101,7 +101,7 @@ export class Follower {
     while (!signal.aborted) {
       const target = this.#target
       if (!target || target.reached) {
-        await this.#nap.take(signal)
+        await this.#pause.take(signal)
         continue
       }
       try {
@@ -112,12 +112,12 @@ export class Follower {
         const [error, { name }] = [messageOf(failure), target.broadcast]
         if (error !== target.error) log.warn({ tag: this.#tag, name, error }, 'cannot follow a tag yet')
         target.error = error
-        await this.#nap.take(signal, retryDelay(++target.failures))
+        await this.#pause.take(signal, retryDelay(++target.failures))
       }
     }
   }
 
-  async #reach(broadcast: Broadcast): Promise<void> {
+  async #reach(broadcast: BroadcastRecord): Promise<void> {
     const path = await this.#fetch(broadcast)
     this.#leftAtStandstill = false
     await this.#installation.install(broadcast, path)
@@ -128,7 +128,7 @@ export class Follower {
     this.#deps.shutdown.background('run the commands after a flip', this.#runHooks(version, broadcast, path))
   }
 
-  async #fetch(broadcast: Broadcast): Promise<string> {
+  async #fetch(broadcast: BroadcastRecord): Promise<string> {
     const { readers, shutdown } = this.#deps
     using scope = new Scope([shutdown.signal])
     this.#fetching = { broadcast, scope }
@@ -160,7 +160,7 @@ export class Follower {
   }
 
   /** A version whose holders have gone would otherwise hold up the next for all of `stall_timeout`. */
-  #watchForStandstill(broadcast: Broadcast, scope: Scope): void {
+  #watchForStandstill(broadcast: BroadcastRecord, scope: Scope): void {
     let missedBefore = this.#missingBytes(broadcast)
     const timer = setInterval(() => {
       const missing = this.#missingBytes(broadcast)
@@ -173,11 +173,11 @@ export class Follower {
     scope.defer(() => clearInterval(timer))
   }
 
-  #missingBytes({ size, digest }: Broadcast): number {
+  #missingBytes({ size, digest }: BroadcastRecord): number {
     return size - (this.#deps.store.holding(digest)?.heldBytes ?? 0)
   }
 
-  async #runHooks(version: Installed, { name }: Broadcast, path: string): Promise<void> {
+  async #runHooks(version: Installed, { name }: BroadcastRecord, path: string): Promise<void> {
     const { hooks, shutdown } = this.#deps
     using scope = new Scope([shutdown.signal])
     this.#runningHooks = { version, scope }

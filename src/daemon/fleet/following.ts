@@ -1,5 +1,5 @@
 import { waitAtMost } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 import { Follower } from './follower.ts'
@@ -50,7 +50,7 @@ export class Following {
   }
 
   /** Its tag may have moved on, and it has no pin yet. */
-  isFetching(broadcast: Broadcast): boolean {
+  isFetching(broadcast: BroadcastRecord): boolean {
     return [...this.#followers.values()].some((follower) => follower.isFetching(broadcast))
   }
 

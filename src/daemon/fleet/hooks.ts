@@ -1,7 +1,7 @@
 import { messageOf } from '../../base/errors.ts'
 import { until } from '../../base/waiting.ts'
 import type { Parts } from '../parts.ts'
-import { Table } from '../table.ts'
+import { JsonTable } from '../table.ts'
 import { endGroup, isStillThere, type ProcessGroup } from './process-group.ts'
 import { runHook } from './run-hook.ts'
 
@@ -24,12 +24,12 @@ const STOP_GRACE_MS = 1000
 /** Runs followers' commands. All that a tag's last ones started has ended before its next ones begin. */
 export class Hooks {
   readonly #parts: Parts
-  readonly #started: Table<Started>
+  readonly #started: JsonTable<Started>
   readonly #turns = new Map<string, Promise<unknown>>()
 
   constructor(parts: Parts) {
     this.#parts = parts
-    this.#started = new Table(parts.db, 'hooks')
+    this.#started = new JsonTable(parts.db, 'hooks')
   }
 
   /** Ends the hooks that a crash left at work, whether or not their tags are still followed. */

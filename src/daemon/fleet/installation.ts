@@ -3,14 +3,14 @@ import { readlink } from 'node:fs/promises'
 import PQueue from 'p-queue'
 import { messageOf } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Pin } from '../../store/store.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
-import { Table } from '../table.ts'
+import { JsonTable } from '../table.ts'
+import { Pause, retryDelay } from './backoff.ts'
 import { flipLink } from './flip-link.ts'
-import { Nap, retryDelay } from './nap.ts'
 
 /** The version that the links point at. */
 export interface Installed {
@@ -39,10 +39,10 @@ export class Installation {
   readonly #deps: Deps
   readonly #tag: string
   readonly #links: string[]
-  readonly #saved: Table<Installed>
+  readonly #saved: JsonTable<Installed>
   /** A flip to a new version and the mending of the old one must not cross. */
   readonly #changes = new PQueue({ concurrency: 1 })
-  readonly #nap = new Nap()
+  readonly #pause = new Pause()
   /** Unknown after a start, until the version has been checked. */
   #path: string | undefined
   #damage: Pending | undefined
@@ -52,7 +52,7 @@ export class Installation {
     this.#deps = deps
     this.#tag = tag
     this.#links = links
-    this.#saved = new Table(deps.db, 'follow')
+    this.#saved = new JsonTable(deps.db, 'follow')
     this.pin = `follow:${tag}`
   }
 
@@ -63,7 +63,7 @@ export class Installation {
   }
 
   /** Flips the links to a version that is whole at `path`. The one before it stays pinned, for a rollback. */
-  install(broadcast: Broadcast, path: string): Promise<void> {
+  install(broadcast: BroadcastRecord, path: string): Promise<void> {
     return this.#changes.add(async () => {
       const { digest } = broadcast
       const before = this.version
@@ -87,33 +87,33 @@ export class Installation {
   }
 
   /** Lets the previous version go, so that a store that holds only two is enough. Says whether there was one. */
-  makeRoomFor({ digest }: Broadcast): Promise<boolean> {
+  makeRoomFor({ digest }: BroadcastRecord): Promise<boolean> {
     return this.#changes.add(() => this.#unpinAllBut([digest, this.version?.digest]))
   }
 
   /** Looks at the links and the files. If they are not right, it says so and has them mended. */
   async check(): Promise<Pending | undefined> {
-    if (!this.#damage && (await this.#inspect())) this.#nap.wake()
+    if (!this.#damage && (await this.#inspect())) this.#pause.wake()
     return this.#damage
   }
 
   retryNow(): void {
     if (!this.#damage?.error) return
     this.#damage.error = undefined
-    this.#nap.wake()
+    this.#pause.wake()
   }
 
   /** Checks and mends until the daemon stops. */
   async guard(): Promise<void> {
     const { signal } = this.#deps.shutdown
-    await this.#nap.take(signal, MIN_CHECK_INTERVAL_MS)
+    await this.#pause.take(signal, MIN_CHECK_INTERVAL_MS)
     for (let failures = 0; !signal.aborted;) {
       const began = performance.now()
       const damage = this.#damage ?? (await this.#inspect())
       const tookMs = performance.now() - began
       const restMs = Math.min(MAX_CHECK_INTERVAL_MS, Math.max(MIN_CHECK_INTERVAL_MS, REST_FACTOR * tookMs))
       failures = damage && !(await this.#mend(damage)) ? failures + 1 : 0
-      await this.#nap.take(signal, failures > 0 ? retryDelay(failures) : restMs)
+      await this.#pause.take(signal, failures > 0 ? retryDelay(failures) : restMs)
     }
   }
 

@@ -2,22 +2,22 @@ import { randomUUID } from 'node:crypto'
 import * as z from 'zod'
 import type { NodeProgress, PushRequest } from '../../api/types.ts'
 import { BcastdError } from '../../base/errors.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import { PIECE_PROTOCOL_VERSION } from '../../mesh/compatibility.ts'
 import { wireText } from '../calls.ts'
-import type { Errands } from './errands.ts'
+import { ownProgress, type ProgressDeps, questionAbout, wireProgress, wireQuestion } from './own-progress.ts'
+import type { Prefetches } from './prefetches.ts'
 import type { Rollouts } from './rollouts.ts'
-import { ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'
-import { markStranded, type Standings } from './stranded.ts'
+import { markStranded, type FleetProgress } from './stranded.ts'
 import { nameNodes, Watch } from './watch.ts'
 
 const wireLabels = z.record(z.string(), z.string())
 
 const PUSH = {
   name: 'push/1',
-  question: wireSubject.extend({ id: z.uuid(), name: wireText, to: wireLabels }),
-  answer: wireStanding.nullable(),
+  question: wireQuestion.extend({ id: z.uuid(), name: wireText, to: wireLabels }),
+  answer: wireProgress.nullable(),
 }
 
 /** Which of a node's connected peers a push is meant for. */
@@ -34,10 +34,10 @@ const isTarget = ({ temporary, zone, labels }: Labelled, to: Record<string, stri
 
 const isReady = ({ state }: NodeProgress): boolean => state === 'ready'
 
-const isMixed = ({ answers }: Standings): boolean =>
+const isMixed = ({ answers }: FleetProgress): boolean =>
   [...answers.values()].some((node) => node && node.pieceProtocol !== PIECE_PROTOCOL_VERSION)
 
-type Deps = StandingDeps & { errands: Errands; rollouts: Rollouts }
+type Deps = ProgressDeps & { prefetches: Prefetches; rollouts: Rollouts }
 
 /** Has many nodes fetch a broadcast now. One survey starts them all, and repeats of it follow their progress. */
 export class Pushes {
@@ -50,7 +50,7 @@ export class Pushes {
   }
 
   async push(
-    broadcast: Broadcast,
+    broadcast: BroadcastRecord,
     { to = {}, minReady = 1, signal }: PushRequest & { signal: AbortSignal },
     report: (event: 'progress' | 'done', nodes: NodeProgress[]) => void,
   ): Promise<void> {
@@ -60,9 +60,9 @@ export class Pushes {
     const isEnough = (nodes: NodeProgress[]) => nodes.filter(isReady).length / nodes.length >= minReady
     for (;;) {
       await catalog.resolve(refOf(broadcast), { signal })
-      const heard = await calls.survey(PUSH, { ...order, ...subjectOf(catalog, broadcast) }, signal)
+      const heard = await calls.survey(PUSH, { ...order, ...questionAbout(catalog, broadcast) }, signal)
       const { answers, silent } = isMixed(heard)
-        ? markStranded(heard, await rollouts.standings(broadcast, { signal }))
+        ? markStranded(heard, await rollouts.ask(broadcast, { signal }))
         : heard
       const connected = this.#connectedTargets(to)
       watch.record({ answers, silent: silent.filter((peerId) => connected.includes(peerId)) })
@@ -95,11 +95,11 @@ export class Pushes {
   }
 
   async #obey(order: z.infer<typeof PUSH.question>): Promise<z.infer<typeof PUSH.answer>> {
-    const { settings, temporary, errands, following } = this.#deps
+    const { settings, temporary, prefetches, following } = this.#deps
     if (!isTarget({ ...settings, temporary }, order.to)) return null
     // What went wrong before this push may have been put right since.
-    if (!errands.has(order.id)) following.retryNow(order.digest)
-    return ownStanding(this.#deps, order, errands.run(order.id, refOf(order)))
+    if (!prefetches.has(order.id)) following.retryNow(order.digest)
+    return ownProgress(this.#deps, order, prefetches.run(order.id, refOf(order)))
   }
 }
 

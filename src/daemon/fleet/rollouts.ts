@@ -1,17 +1,24 @@
 import * as z from 'zod'
 import type { NodeProgress } from '../../api/types.ts'
 import { BcastdError } from '../../base/errors.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
+import {
+  type OwnProgress,
+  ownProgress,
+  type ProgressDeps,
+  questionAbout,
+  wireProgress,
+  wireQuestion,
+} from './own-progress.ts'
 import { cellsOf } from './piece-cells.ts'
-import { type OwnStanding, ownStanding, type StandingDeps, subjectOf, wireStanding, wireSubject } from './standing.ts'
-import { markStranded, type Standings } from './stranded.ts'
+import { markStranded, type FleetProgress } from './stranded.ts'
 import { nameNodes, Watch } from './watch.ts'
 
 const ROLLOUT = {
   name: 'rollout/1',
-  question: wireSubject.extend({ /** Asks for `cells`. */ pieces: z.int().nonnegative().optional() }),
-  answer: wireStanding.nullable(),
+  question: wireQuestion.extend({ /** Asks for `cells`. */ pieces: z.int().nonnegative().optional() }),
+  answer: wireProgress.nullable(),
 }
 
 interface SurveyOptions {
@@ -21,38 +28,41 @@ interface SurveyOptions {
 
 /** Tells how far a broadcast has come on every node. */
 export class Rollouts {
-  readonly #deps: StandingDeps
+  readonly #deps: ProgressDeps
 
-  constructor(deps: StandingDeps) {
+  constructor(deps: ProgressDeps) {
     this.#deps = deps
     deps.calls.answer(ROLLOUT, async ({ digest, tags, pieces }) => {
       if (deps.temporary) return null
-      const standing = await ownStanding(deps, { digest, tags })
+      const progress = await ownProgress(deps, { digest, tags })
       const held = pieces !== undefined && deps.store.holding(digest) && (await deps.store.heldPieces(digest))
-      return { ...standing, cells: held ? cellsOf(held, pieces) : undefined }
+      return { ...progress, cells: held ? cellsOf(held, pieces) : undefined }
     })
   }
 
   /** What every node says of itself, with the stranded ones marked. */
-  async standings(broadcast: Broadcast, { withCells, signal }: SurveyOptions): Promise<Standings> {
+  async ask(broadcast: BroadcastRecord, { withCells, signal }: SurveyOptions): Promise<FleetProgress> {
     const { calls, catalog } = this.#deps
-    const question = { ...subjectOf(catalog, broadcast), pieces: withCells ? broadcast.pieces : undefined }
+    const question = { ...questionAbout(catalog, broadcast), pieces: withCells ? broadcast.pieces : undefined }
     const everyone = await calls.survey(ROLLOUT, question, signal)
     return markStranded(everyone, everyone)
   }
 
   /** One look at every node. */
-  async survey(broadcast: Broadcast, options: SurveyOptions): Promise<(NodeProgress & Pick<OwnStanding, 'cells'>)[]> {
+  async survey(
+    broadcast: BroadcastRecord,
+    options: SurveyOptions,
+  ): Promise<(NodeProgress & Pick<OwnProgress, 'cells'>)[]> {
     const watch = new Watch(0)
-    watch.record(await this.standings(broadcast, options))
+    watch.record(await this.ask(broadcast, options))
     return watch.nodes
   }
 
   /** The same, but it asks again until each node that is checking its files has a result. */
-  async check(broadcast: Broadcast, signal: AbortSignal): Promise<NodeProgress[]> {
+  async check(broadcast: BroadcastRecord, signal: AbortSignal): Promise<NodeProgress[]> {
     const watch = new Watch(0)
     for (;;) {
-      watch.record(await this.standings(broadcast, { signal }))
+      watch.record(await this.ask(broadcast, { signal }))
       if (!watch.awaitsChecks) return watch.nodes
       await watch.rest(signal)
     }
@@ -60,7 +70,7 @@ export class Rollouts {
 
   /** Watches until no node is fetching it or due to, and fails if one that tried has not finished. */
   async wait(
-    broadcast: Broadcast,
+    broadcast: BroadcastRecord,
     signal: AbortSignal,
     report: (event: 'progress' | 'done', nodes: NodeProgress[]) => void,
   ): Promise<void> {
@@ -70,7 +80,7 @@ export class Rollouts {
     // The first survey may overtake the move of a tag that sets followers going, so it never has the last word.
     for (let first = true; ; first = false) {
       await catalog.resolve(refOf(broadcast), { signal })
-      watch.record(await this.standings(broadcast, { signal }))
+      watch.record(await this.ask(broadcast, { signal }))
       const { nodes } = watch
       for (const { peerId, state } of nodes) {
         if (state === 'fetching' || state === 'failed') trying.add(peerId)

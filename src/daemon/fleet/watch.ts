@@ -2,7 +2,7 @@ import type { NodeProgress } from '../../api/types.ts'
 import { pause } from '../../base/waiting.ts'
 import type { Surveyed } from '../calls.ts'
 
-type Standing = Omit<NodeProgress, 'peerId'> & { checking?: boolean }
+type Answer = Omit<NodeProgress, 'peerId'> & { checking?: boolean }
 
 const SILENT = { state: 'silent', bytesPerSecond: 0, error: 'it does not answer' } as const
 const MOST_NAMED = 10
@@ -33,17 +33,17 @@ export class Watch {
   }
 
   /** An answer of null means that the node takes no part. */
-  record({ answers, silent }: Surveyed<Standing | null>): void {
+  record({ answers, silent }: Surveyed<Answer | null>): void {
     for (const peerId of [...silent, ...this.#nodes.keys()]) {
       this.#nodes.set(peerId, { peerId, heldBytes: 0, ...this.#nodes.get(peerId), ...SILENT })
       if (!this.#lastHeard.has(peerId)) this.#lastHeard.set(peerId, performance.now())
     }
-    for (const [peerId, standing] of answers) {
-      if (standing) this.#nodes.set(peerId, { peerId, ...this.#weigh(peerId, standing) })
+    for (const [peerId, progress] of answers) {
+      if (progress) this.#nodes.set(peerId, { peerId, ...this.#weigh(peerId, progress) })
       else this.#nodes.delete(peerId)
       this.#lastHeard.set(peerId, performance.now())
     }
-    this.#awaitsChecks = [...answers].some(([peerId, standing]) => standing?.checking && !this.#wereReady.has(peerId))
+    this.#awaitsChecks = [...answers].some(([peerId, progress]) => progress?.checking && !this.#wereReady.has(peerId))
   }
 
   mayYetFinish({ peerId, state }: NodeProgress): boolean {
@@ -58,11 +58,11 @@ export class Watch {
   }
 
   /** A node that looks again stays ready meanwhile. Of many nodes with a large tree, one is always looking. */
-  #weigh(peerId: string, { checking, ...standing }: Standing): Standing {
-    if (checking) return this.#wereReady.has(peerId) ? { ...standing, state: 'ready' } : standing
-    if (standing.state === 'ready') this.#wereReady.add(peerId)
+  #weigh(peerId: string, { checking, ...progress }: Answer): Answer {
+    if (checking) return this.#wereReady.has(peerId) ? { ...progress, state: 'ready' } : progress
+    if (progress.state === 'ready') this.#wereReady.add(peerId)
     else this.#wereReady.delete(peerId)
-    return standing
+    return progress
   }
 }
 

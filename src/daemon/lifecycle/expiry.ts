@@ -1,5 +1,5 @@
 import { BcastdError, messageOf } from '../../base/errors.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 import type { Needs } from './needs.ts'
@@ -28,7 +28,7 @@ export class Expiry {
   async end(refs: string[], forget: (ref: string) => Promise<void>): Promise<void> {
     const { catalog, mesh } = this.#parts
     await mesh.rejoined
-    const unneeded: Broadcast[] = []
+    const unneeded: BroadcastRecord[] = []
     for (const ref of refs) {
       const broadcast = catalog.expiries.find(ref)
       if (broadcast && !this.#needs.has(broadcast)) unneeded.push(broadcast)
@@ -41,7 +41,7 @@ export class Expiry {
     }
   }
 
-  async #hide(broadcasts: Broadcast[]): Promise<void> {
+  async #hide(broadcasts: BroadcastRecord[]): Promise<void> {
     if (broadcasts.length === 0) return
     const { catalog, shutdown } = this.#parts
     const { needed } = await this.#needs.canvass(broadcasts, 0)
@@ -50,7 +50,7 @@ export class Expiry {
     }
   }
 
-  async #destroy(hidden: Broadcast[]): Promise<void> {
+  async #destroy(hidden: BroadcastRecord[]): Promise<void> {
     if (hidden.length === 0) return
     const { catalog, log } = this.#parts
     const asked = new Map(hidden.map((broadcast) => [broadcast, catalog.expiries.of(broadcast)]))
@@ -66,7 +66,7 @@ export class Expiry {
   }
 
   /** A member that has been away for longer is given up on, or left before this was published. */
-  #mattersForMs({ publisher, publishedAt }: Broadcast): number {
+  #mattersForMs({ publisher, publishedAt }: BroadcastRecord): number {
     const ageMs = Date.now() - publishedAt
     return publisher === this.#parts.mesh.id && ageMs >= 0 ? Math.min(ageMs, PATIENCE_MS) : PATIENCE_MS
   }

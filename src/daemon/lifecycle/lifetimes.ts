@@ -1,6 +1,6 @@
 import { refOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
-import { Table } from '../table.ts'
+import { JsonTable } from '../table.ts'
 import { Expiry } from './expiry.ts'
 import type { Needs } from './needs.ts'
 
@@ -15,8 +15,8 @@ const LAST_RECHECK_MS = 60_000
 export class Lifetimes {
   readonly #parts: Parts
   readonly #expiry: Expiry
-  readonly #savedClock: Table<number>
-  readonly #savedEnds: Table<number>
+  readonly #savedClock: JsonTable<number>
+  readonly #savedEnds: JsonTable<number>
   /** By `name@digest`, the reading of the clock at which it ends. */
   #ends = new Map<string, number>()
   readonly #spared = new Set<string>()
@@ -32,8 +32,8 @@ export class Lifetimes {
   constructor(parts: Parts & { needs: Needs }) {
     this.#parts = parts
     this.#expiry = new Expiry(parts)
-    this.#savedClock = new Table(parts.db, 'clock')
-    this.#savedEnds = new Table(parts.db, 'ends')
+    this.#savedClock = new JsonTable(parts.db, 'clock')
+    this.#savedEnds = new JsonTable(parts.db, 'ends')
   }
 
   async start(): Promise<void> {

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import { wireText } from '../calls.ts'
 import type { Following } from '../fleet/following.ts'
@@ -36,7 +36,7 @@ export class Needs {
   }
 
   /** Whether this node needs it. */
-  has(broadcast: Broadcast): boolean {
+  has(broadcast: BroadcastRecord): boolean {
     const { catalog, store, following } = this.#parts
     if (catalog.tagsOf(broadcast).length > 0 || following.isFetching(broadcast)) return true
     const pins = store.holding(broadcast.digest)?.pins ?? []
@@ -45,7 +45,7 @@ export class Needs {
   }
 
   /** Asks every node. Each takes in the expiries before it answers, so it cannot say no and then tag one of those. */
-  async canvass(broadcasts: Broadcast[], awayWithinMs: number): Promise<Canvass> {
+  async canvass(broadcasts: BroadcastRecord[], awayWithinMs: number): Promise<Canvass> {
     const { calls, catalog, shutdown } = this.#parts
     const signed = broadcasts.flatMap((broadcast) => catalog.expiries.of(broadcast)?.bytes ?? [])
     const expiries = signed.map((bytes) => Buffer.from(bytes).toString('base64'))

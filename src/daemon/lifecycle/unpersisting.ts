@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { BcastdError } from '../../base/errors.ts'
 import { pause } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { isPathPin } from '../../store/copy.ts'
 import { wireDigest } from '../calls.ts'
 import type { Parts } from '../parts.ts'
@@ -27,7 +27,7 @@ export class Unpersisting {
 
   /** Returns how many nodes dropped a copy. */
   async unpersist(
-    { name, digest }: Broadcast,
+    { name, digest }: BroadcastRecord,
     { everywhere, force, signal }: { everywhere?: boolean; force?: boolean; signal: AbortSignal },
   ): Promise<number> {
     const { store, calls, otherCopies } = this.#parts

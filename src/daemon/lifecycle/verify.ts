@@ -1,6 +1,6 @@
 import type { Verified } from '../../api/types.ts'
 import { messageOf } from '../../base/errors.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { oldestFirst } from '../../catalog/order.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
@@ -8,7 +8,7 @@ import type { Parts } from '../parts.ts'
 /** Re-hashes and repairs this node's copy of one broadcast, or of all. One that fails does not stop the rest. */
 export async function verifyCopies(
   parts: Parts,
-  only: Broadcast | undefined,
+  only: BroadcastRecord | undefined,
   signal: AbortSignal,
 ): Promise<Verified[]> {
   const { store, catalog } = parts
@@ -21,7 +21,7 @@ export async function verifyCopies(
   return results
 }
 
-async function verifyCopy({ transfers }: Parts, broadcast: Broadcast, signal: AbortSignal): Promise<Verified> {
+async function verifyCopy({ transfers }: Parts, broadcast: BroadcastRecord, signal: AbortSignal): Promise<Verified> {
   const { name, digest } = broadcast
   try {
     const { checkedBytes, damaged, strays, repaired, error = null } = await transfers.verify(broadcast, signal)

@@ -2,7 +2,7 @@ import { hostname } from 'node:os'
 import { LRUCache } from 'lru-cache'
 import PQueue from 'p-queue'
 import { BcastdError } from '../../base/errors.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { MAX_CELLS } from '../fleet/piece-cells.ts'
 import type { Services } from '../services.ts'
 import { listed, peersOf, statusOf } from '../views.ts'
@@ -17,7 +17,7 @@ export class Snapshots {
   readonly #services: Services
   readonly #surveys = new PQueue({ concurrency: 1, interval: 1000, intervalCap: 2 })
   readonly #overview = new LRUCache<'overview', object>({ max: 1, ttl: FRESH_MS, memoMethod: () => this.#look() })
-  readonly #maps = new LRUCache<string, object, Broadcast>({
+  readonly #maps = new LRUCache<string, object, BroadcastRecord>({
     max: 4 * MAX_WAITING_SURVEYS,
     ttl: FRESH_MS,
     fetchMethod: (_digest, _stale, { context }) => this.#survey(context),
@@ -49,7 +49,7 @@ export class Snapshots {
     }
   }
 
-  async #survey(broadcast: Broadcast): Promise<object> {
+  async #survey(broadcast: BroadcastRecord): Promise<object> {
     const { rollouts, shutdown } = this.#services
     if (this.#surveys.size >= MAX_WAITING_SURVEYS) {
       throw new BcastdError('unreachable', 'too many broadcasts are being looked at: try again shortly')

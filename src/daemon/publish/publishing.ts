@@ -2,7 +2,7 @@ import type { PublishSettings } from '../../api/types.ts'
 import { BcastdError, messageOf } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
 import { showSize } from '../../base/sizes.ts'
-import type { BeforeNaming, Broadcast } from '../../catalog/catalog.ts'
+import type { BeforeNaming, BroadcastRecord } from '../../catalog/catalog.ts'
 import type { Facts } from '../../content/facts.ts'
 import { checkTag, refOf } from '../../content/reference.ts'
 import { incompatibility } from '../../mesh/compatibility.ts'
@@ -54,7 +54,7 @@ export class Publishing {
     throw new BcastdError('unreachable', `${problem}; ${advice}`)
   }
 
-  async publish(settings: PublishSettings, store: () => Promise<Facts>, signal: AbortSignal): Promise<Broadcast> {
+  async publish(settings: PublishSettings, store: () => Promise<Facts>, signal: AbortSignal): Promise<BroadcastRecord> {
     const { catalog, sweeper, lifetimes, log } = this.#deps
     const plan = await this.plan(settings, signal)
     const stored = await store()
@@ -81,7 +81,7 @@ export class Publishing {
     return broadcast
   }
 
-  async #secure(broadcast: Broadcast, { tag, ttlMs, replicas: count }: Plan, signal: AbortSignal): Promise<void> {
+  async #secure(broadcast: BroadcastRecord, { tag, ttlMs, replicas: count }: Plan, signal: AbortSignal): Promise<void> {
     const { catalog, lifetimes, replicas } = this.#deps
     const ref = refOf(broadcast)
     const graced = ttlMs && ttlMs + UNFINISHED_GRACE_MS

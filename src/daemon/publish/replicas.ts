@@ -2,12 +2,12 @@ import { randomBytes, randomUUID } from 'node:crypto'
 import * as z from 'zod'
 import { BcastdError, messageOf } from '../../base/errors.ts'
 import { waitAtMost, withDeadline } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import { incompatibility } from '../../mesh/compatibility.ts'
 import type { Peer } from '../../mesh/mesh.ts'
 import { wireText } from '../calls.ts'
-import type { Errands } from '../fleet/errands.ts'
+import type { Prefetches } from '../fleet/prefetches.ts'
 import type { Lifetimes } from '../lifecycle/lifetimes.ts'
 import type { Parts } from '../parts.ts'
 import { nextReplica } from './placement.ts'
@@ -30,7 +30,7 @@ const CONNECT_TIMEOUT_MS = 2000
 /** Candidates beyond the number wanted, to choose zones from and to stand in for those that fail. */
 const SPARE_CANDIDATES = 12
 
-type Deps = Parts & { errands: Errands; lifetimes: Lifetimes }
+type Deps = Parts & { prefetches: Prefetches; lifetimes: Lifetimes }
 
 /** Has other nodes keep pinned copies, and keeps such copies for them. */
 export class Replicas {
@@ -38,11 +38,11 @@ export class Replicas {
 
   constructor(deps: Deps) {
     this.#deps = deps
-    const { calls, errands, lifetimes, shutdown } = deps
+    const { calls, prefetches, lifetimes, shutdown } = deps
     calls.answer(REPLICATE, async ({ id, ref }) => {
-      const errand = errands.run(id, ref, 'replica')
-      await waitAtMost(HEARTBEAT_MS, shutdown.signal, errand.ended)
-      return { outcome: errand.outcome }
+      const prefetch = prefetches.run(id, ref, 'replica')
+      await waitAtMost(HEARTBEAT_MS, shutdown.signal, prefetch.ended)
+      return { outcome: prefetch.outcome }
     })
     calls.answer(LIFETIME, ({ ref, ttlMs }) => lifetimes.set(ref, ttlMs).then(() => ({})))
   }
@@ -62,7 +62,7 @@ export class Replicas {
 
   /** Returns the nodes that have it, once there are `count` of them. */
   async place(
-    broadcast: Broadcast,
+    broadcast: BroadcastRecord,
     { count, ttlMs, signal }: { count: number; ttlMs?: number; signal: AbortSignal },
   ): Promise<string[]> {
     const { settings, temporary } = this.#deps

@@ -1,6 +1,6 @@
 import type { FetchEvent, FetchRequest } from '../../api/types.ts'
 import { untilAborted } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { selectEntries } from '../../content/select.ts'
 import type { Services } from '../services.ts'
 import { resolved } from '../views.ts'
@@ -11,7 +11,7 @@ type Request = FetchRequest & { /** As the client gave it. */ ref?: string; sign
 /** Fetches for a client, which reads the store's files itself. So the copy stays lent until the signal aborts. */
 export function fetchAndHold(
   { readers, store }: Services,
-  broadcast: Broadcast,
+  broadcast: BroadcastRecord,
   { only, pin = false, clientVerifies, manifestOnly, waitMs, ref = broadcast.name, signal }: Request,
   report: (event: FetchEvent) => void,
 ): Promise<never> {

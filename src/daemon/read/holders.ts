@@ -1,7 +1,7 @@
 import type { Holder } from '../../api/types.ts'
 import { BcastdError } from '../../base/errors.ts'
 import { withDeadline } from '../../base/waiting.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { hashAt } from '../../content/hash.ts'
 import { isHolder } from '../advertising.ts'
 import type { Services } from '../services.ts'
@@ -12,7 +12,7 @@ const LOOKUP_MS = 4000
 /** Who the DHT says holds some of a broadcast, or one of its pieces. */
 export async function findHolders(
   services: Services,
-  broadcast: Broadcast,
+  broadcast: BroadcastRecord,
   { piece, signal }: { piece?: number; signal: AbortSignal },
 ): Promise<Holder[]> {
   const { mesh, store } = services
@@ -27,7 +27,12 @@ export async function findHolders(
   return [...holders].map(([peerId, addresses]) => ({ peerId, addresses }))
 }
 
-function pieceId({ readers }: Services, broadcast: Broadcast, piece: number, signal: AbortSignal): Promise<string> {
+function pieceId(
+  { readers }: Services,
+  broadcast: BroadcastRecord,
+  piece: number,
+  signal: AbortSignal,
+): Promise<string> {
   const { name, pieces } = broadcast
   if (piece >= pieces)
     throw new BcastdError('unknown', `${name} has no piece ${piece}: it has ${pieces}, counted from 0`)

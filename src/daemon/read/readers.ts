@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache'
 import { BcastdError } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
-import type { Broadcast } from '../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import type { Pin } from '../../store/store.ts'
 import type { Lease } from '../../transfer/lease.ts'
@@ -23,7 +23,7 @@ export class Readers {
 
   /** The copy is safe from eviction while `work` runs. Its signal aborts if the name is destroyed. */
   async use<Result>(
-    broadcast: Broadcast,
+    broadcast: BroadcastRecord,
     { signal, waitMs }: { signal: AbortSignal; waitMs?: number },
     work: (lease: Lease, signal: AbortSignal) => Result | Promise<Result>,
   ): Promise<Result> {
@@ -52,7 +52,7 @@ export class Readers {
   }
 
   /** Fetches all of it for the node's own sake, and returns its path. With a pin, it is on disk by then. */
-  fetchWhole(broadcast: Broadcast, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
+  fetchWhole(broadcast: BroadcastRecord, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
     return this.use(broadcast, { signal }, async (lease, signal) => {
       await lease.fetch({ check: 'stat', signal })
       await Promise.all([pin && this.#parts.store.pin(broadcast.digest, pin), lease.leaveTick()])

@@ -20,7 +20,7 @@ const MAX_UNSENT_BYTES = 64 * MIB
 type Serve = (method: string, body: Uint8Array) => Promise<Uint8Array>
 
 /** Requests and replies in both directions on one long-lived stream. A stream for each would cost milliseconds. */
-export class Channel {
+export class ControlChannel {
   /** Resolves when the stream ends, for whatever reason. */
   readonly ended: Promise<void>
   readonly #stream: Stream

@@ -1,4 +1,4 @@
-export const TICK_MS = 1000
+export const LIVENESS_TICK_MS = 1000
 const IDLE_TICKS = 10
 const MUTE_TICKS = 2
 const DEAD_TICKS = 20

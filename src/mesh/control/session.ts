@@ -4,7 +4,7 @@ import type { Connection, Stream } from '@libp2p/interface'
 import { fromString, toString } from 'uint8arrays'
 import { BcastdError } from '../../base/errors.ts'
 import { socketOf } from '../transport/socket.ts'
-import { Channel, EMPTY } from './channel.ts'
+import { ControlChannel, EMPTY } from './channel.ts'
 import { Liveness } from './liveness.ts'
 
 const GOODBYE_MS = 500
@@ -18,7 +18,7 @@ export class Session {
   readonly connection: Connection
   readonly remoteHost: string
   readonly #socket: Socket
-  readonly #channel: Channel
+  readonly #channel: ControlChannel
   readonly #liveness: Liveness
   readonly #ended = Promise.withResolvers<Ending>()
   readonly #impatient = new Set<AbortController>()
@@ -35,7 +35,7 @@ export class Session {
     this.#socket = socketOf(connection)
     this.remoteHost = (this.#socket.remoteAddress ?? '').replace(/^::ffff:/, '')
     this.#liveness = new Liveness(() => this.#socket.bytesRead)
-    this.#channel = new Channel(stream, async (method, body) => {
+    this.#channel = new ControlChannel(stream, async (method, body) => {
       if (method === 'goodbye') this.#hearGoodbye(toString(body))
       else if (method !== 'ping') return serve(method, body)
       return EMPTY

@@ -4,7 +4,7 @@ import { DUPLICATE_IDENTITY } from '../transport/handshake.ts'
 import { HANDSHAKE_MS, MAX_STREAMS, type Node } from '../transport/node.ts'
 import type { Handler } from '../types.ts'
 import { decodeHello, encodeHello, type Introduction } from './hello.ts'
-import { TICK_MS } from './liveness.ts'
+import { LIVENESS_TICK_MS } from './liveness.ts'
 import type { Roster } from './roster.ts'
 import { Session } from './session.ts'
 
@@ -34,7 +34,7 @@ export class Sessions {
 
   async start(): Promise<void> {
     await Promise.all(this.#registered)
-    this.#ticker = setInterval(() => this.#open.forEach((session) => session.tick()), TICK_MS)
+    this.#ticker = setInterval(() => this.#open.forEach((session) => session.tick()), LIVENESS_TICK_MS)
   }
 
   async stop(): Promise<void> {

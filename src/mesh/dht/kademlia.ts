@@ -27,9 +27,9 @@ interface Internals {
 }
 
 /** Kademlia takes only SHA-256 multihashes as keys. */
-export const keyOf = (id: string) => Digest.create(sha256.code, fromHex(id))
+export const dhtKeyOf = (id: string) => Digest.create(sha256.code, fromHex(id))
 
-const cidOf = (id: string): CID => CID.createV1(raw.code, keyOf(id))
+const cidOf = (id: string): CID => CID.createV1(raw.code, dhtKeyOf(id))
 
 /** The DHT's routing table, record store and lookups. */
 export class Kademlia {

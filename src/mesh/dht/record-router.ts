@@ -10,7 +10,7 @@ import type { Neighbours } from '../membership/neighbours.ts'
 import { RECORD_COPIES } from '../transport/node.ts'
 import type { Contact } from '../types.ts'
 import { Records } from '../wire.generated.ts'
-import { keyOf, type Kademlia } from './kademlia.ts'
+import { dhtKeyOf, type Kademlia } from './kademlia.ts'
 
 export const MAX_BATCH = 1024
 const DELIVERY_MS = 20_000
@@ -51,7 +51,7 @@ export class RecordRouter {
     /** No session means this node. */
     const toKeep = new Map<Session | undefined, string[]>()
     for (const id of ids) {
-      const position = positionOf(keyOf(id).bytes)
+      const position = positionOf(dhtKeyOf(id).bytes)
       const hops = view.hops(position)
       // Records for one bucket travel together, which makes for fewer and larger messages further on.
       const bucket = sharedBits(this.#self.position, position)

@@ -3,10 +3,10 @@ import { errnoOf, messageOf } from '../../base/errors.ts'
 import { bareAddress, tcpAddress } from '../contacts.ts'
 
 /** Gives every IP address of a name. A family of 0 means both. */
-export type Resolver = (name: string, family: 0 | 4 | 6) => Promise<string[]>
+export type HostResolver = (name: string, family: 0 | 4 | 6) => Promise<string[]>
 
 /** The system's resolver, which also reads /etc/hosts and the search domains. */
-export const systemResolver: Resolver = async (name, family) =>
+export const systemResolver: HostResolver = async (name, family) =>
   (await lookup(name, { all: true, family })).map(({ address }) => address)
 
 const FAMILIES: Record<string, 0 | 4 | 6> = { dns: 0, dns4: 4, dns6: 6 }
@@ -21,7 +21,7 @@ export interface Expanded {
  * The IP multiaddrs that the bootstrap addresses stand for right now. Peer ids are dropped: the secret is what proves
  * membership, and a name may lead to many nodes, or to one that was set up afresh.
  */
-export async function expandBootstrap(bootstrap: string[], resolve: Resolver): Promise<Expanded> {
+export async function expandBootstrap(bootstrap: string[], resolve: HostResolver): Promise<Expanded> {
   const problems: string[] = []
   const expand = async (address: string): Promise<string[]> => {
     const [, kind = '', name = '', , port = ''] = address.split('/')

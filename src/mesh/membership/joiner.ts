@@ -8,7 +8,7 @@ import type { Presence, Roster } from '../control/roster.ts'
 import type { Ending } from '../control/session.ts'
 import { REACHED_SELF } from '../transport/handshake.ts'
 import type { AddressBook } from './address-book.ts'
-import { expandBootstrap, type Resolver } from './bootstrap.ts'
+import { expandBootstrap, type HostResolver } from './bootstrap.ts'
 import type { Neighbours } from './neighbours.ts'
 import { explain, type Obstacle } from './obstacles.ts'
 
@@ -30,7 +30,7 @@ interface Dependencies {
   dialer: Dialer
   neighbours: Neighbours
   book: AddressBook
-  resolve: Resolver
+  resolve: HostResolver
 }
 
 interface JoinerOptions {

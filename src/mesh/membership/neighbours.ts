@@ -9,7 +9,7 @@ import type { Sessions } from '../control/sessions.ts'
 import type { Contact } from '../types.ts'
 import { Contacts } from '../wire.generated.ts'
 import { chooseNeighbours, dialsFirst, nearestFirst, placePeer, type Placed } from './keyspace.ts'
-import { View, type Member } from './view.ts'
+import { RoutingView, type Member } from './view.ts'
 
 const TEND_MS = 5000
 /** A newcomer that we hear of is probably dialling us already. This gives it time. */
@@ -80,8 +80,8 @@ export class Neighbours {
     return nearestFirst(members, this.#self.position).slice(0, MAX_CONTACTS)
   }
 
-  view(): View {
-    return new View(this.#self, this.#temporary, this.#known())
+  view(): RoutingView {
+    return new RoutingView(this.#self, this.#temporary, this.#known())
   }
 
   /** Connected members, oldest first, and then those that peers list. */

@@ -25,7 +25,7 @@ export interface Enrolled {
 }
 
 /** What one member tells another of its roll. */
-export interface Report {
+export interface RollReport {
   startedAt: number
   /** Those that it has written off. */
   gone: string[]
@@ -74,7 +74,7 @@ export class Roll {
     this.#enfranchise()
   }
 
-  reportTo(id: string): Report {
+  reportTo(id: string): RollReport {
     const gone = this.all().flatMap((member) => (member.state === 'gone' ? member.id : []))
     const member = this.#members.get(id)
     const youVote = member && member.state !== 'gone' ? member.votes : !this.#missesAny
@@ -82,7 +82,7 @@ export class Roll {
   }
 
   /** Takes in a member's report. Those that a voter wrote off while this node was down are gone here too. */
-  hear(id: string, { startedAt, gone, youVote }: Report): void {
+  hear(id: string, { startedAt, gone, youVote }: RollReport): void {
     const member = this.#members.get(id)
     if (member?.state !== 'present') return
     member.startedAt = startedAt

@@ -8,7 +8,7 @@ export interface Member extends Contact, Placed {
 }
 
 /** What this node knows of the cluster at one moment, and where that lets it route a key. */
-export class View {
+export class RoutingView {
   /** Every member known, but for those that have gone mute. */
   readonly live: Member[]
   readonly #self: Placed

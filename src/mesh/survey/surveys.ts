@@ -7,8 +7,8 @@ import type { Presence, Roster } from '../control/roster.ts'
 import type { Sessions } from '../control/sessions.ts'
 import type { Neighbours } from '../membership/neighbours.ts'
 import type { Handler, Profile } from '../types.ts'
-import { Echo, Question } from '../wire.generated.ts'
-import { checkEcho, merge, pagesOf, type SurveyResult } from './echoes.ts'
+import { Reply, Question } from '../wire.generated.ts'
+import { checkReply, merge, pagesOf, type SurveyResult } from './replies.ts'
 
 const DEFAULT_TIMEOUT_MS = 5000
 const MAX_TIMEOUT_MS = 10 * 60_000
@@ -38,10 +38,10 @@ export class Surveys {
     this.#deps = deps
     deps.sessions.onRequest('survey', (body, from) => this.#reply(Question.decode(body), from))
     deps.sessions.onRequest('echo', (body, from) => {
-      const echo = Echo.decode(body)
-      const pages = this.#ahead.get(`${echo.question}/${from}`)
+      const reply = Reply.decode(body)
+      const pages = this.#ahead.get(`${reply.question}/${from}`)
       if (!pages || pages.length >= MAX_PAGES) throw new BcastdError('refused', 'no more answers are awaited')
-      pages.push(checkEcho(echo))
+      pages.push(checkReply(reply))
       return EMPTY
     })
   }
@@ -64,12 +64,12 @@ export class Surveys {
 
   async #reply(question: Question, asker: string): Promise<Uint8Array> {
     const { answers, silent } = await this.#spread(question)
-    const [first, ...rest] = pagesOf(answers) as Echo['answers'][]
+    const [first, ...rest] = pagesOf(answers) as Reply['answers'][]
     for (const page of rest) {
-      const echo = Echo.encode({ question: question.id, answers: page })
-      await this.#deps.roster.get(asker)?.session.call('echo', echo)
+      const reply = Reply.encode({ question: question.id, answers: page })
+      await this.#deps.roster.get(asker)?.session.call('echo', reply)
     }
-    return Echo.encode({ answers: first, silent })
+    return Reply.encode({ answers: first, silent })
   }
 
   async #spread(question: Question): Promise<SurveyResult> {
@@ -85,11 +85,11 @@ export class Surveys {
       timeoutMs: Math.floor(timeoutMs * HOP_SHARE),
       covered: [...covered].slice(-MAX_COVERED),
     })
-    const echoes = await Promise.all([
+    const replies = await Promise.all([
       this.#answer(question, timeoutMs),
       ...targets.map((target) => this.#relay(target, question.id, onward, timeoutMs)),
     ])
-    return merge([...echoes, { answers: [], silent: this.#deps.neighbours.latelyLost }])
+    return merge([...replies, { answers: [], silent: this.#deps.neighbours.latelyLost }])
   }
 
   async #answer({ topic, body, origin }: Question, timeoutMs: number): Promise<SurveyResult> {
@@ -113,7 +113,7 @@ export class Surveys {
     const pages: SurveyResult[] = []
     this.#ahead.set(`${id}/${peer.id}`, pages)
     try {
-      pages.push(checkEcho(Echo.decode(await session.ask('survey', question, timeoutMs))))
+      pages.push(checkReply(Reply.decode(await session.ask('survey', question, timeoutMs))))
     } catch {
       pages.push(silenceOf(peer))
     }

@@ -1,6 +1,6 @@
 import type { OutgoingHttpHeaders } from 'node:http'
 import { until } from '../../../base/waiting.ts'
-import type { Broadcast } from '../../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../../catalog/catalog.ts'
 import type { RawPath } from '../../../content/raw-path.ts'
 import { refOf } from '../../../content/reference.ts'
 import type { Lease } from '../../../transfer/lease.ts'
@@ -24,7 +24,12 @@ export function contentRoutes(router: Router, { readers }: Services): void {
 
 async function sendFile(
   { incoming, outgoing }: Exchange,
-  { broadcast, lease, waitMs, signal }: { broadcast: Broadcast; lease: Lease; waitMs?: number; signal: AbortSignal },
+  {
+    broadcast,
+    lease,
+    waitMs,
+    signal,
+  }: { broadcast: BroadcastRecord; lease: Lease; waitMs?: number; signal: AbortSignal },
 ): Promise<void> {
   const file = findFile(lease.manifest, pathInTree(incoming.url ?? ''))
   const etag = `"${broadcast.digest}"`

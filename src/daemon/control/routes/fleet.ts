@@ -1,13 +1,14 @@
 import type { NodeProgress, RolloutEvent } from '../../../api/types.ts'
-import type { Broadcast } from '../../../catalog/catalog.ts'
+import type { BroadcastRecord } from '../../../catalog/catalog.ts'
 import type { Services } from '../../services.ts'
 import { resolved } from '../../views.ts'
 import type { Exchange } from '../exchange.ts'
 import { pushBody, rolloutQuery } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-const reporter = (exchange: Exchange, broadcast: Broadcast) => (event: RolloutEvent['event'], nodes: NodeProgress[]) =>
-  exchange.line<RolloutEvent>({ event, broadcast: resolved(broadcast), nodes })
+const reporter =
+  (exchange: Exchange, broadcast: BroadcastRecord) => (event: RolloutEvent['event'], nodes: NodeProgress[]) =>
+    exchange.line<RolloutEvent>({ event, broadcast: resolved(broadcast), nodes })
 
 export function fleetRoutes(router: Router, { pushes, rollouts }: Services): void {
   router.ownerOnly('POST', '/v1/broadcasts/:ref/push', async (exchange) => {

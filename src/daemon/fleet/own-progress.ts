@@ -1,24 +1,24 @@
 import { hostname } from 'node:os'
 import * as z from 'zod'
-import type { Broadcast, Catalog } from '../../catalog/catalog.ts'
+import type { BroadcastRecord, Catalog } from '../../catalog/catalog.ts'
 import { PIECE_PROTOCOL_VERSION, UNSTATED_PIECE_PROTOCOL } from '../../mesh/compatibility.ts'
 import { wireDigest, wireText } from '../calls.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
-import type { Errand } from './errands.ts'
 import type { Following } from './following.ts'
 import { MAX_CELLS } from './piece-cells.ts'
+import type { Prefetch } from './prefetches.ts'
 
 /** A broadcast, and the tags that the asker knows to point at it. */
-export const wireSubject = z.object({ digest: wireDigest, tags: z.array(wireText).default([]) })
-type Subject = z.infer<typeof wireSubject>
+export const wireQuestion = z.object({ digest: wireDigest, tags: z.array(wireText).default([]) })
+type Question = z.infer<typeof wireQuestion>
 
-export const subjectOf = (catalog: Catalog, broadcast: Broadcast): Subject => ({
+export const questionAbout = (catalog: Catalog, broadcast: BroadcastRecord): Question => ({
   digest: broadcast.digest,
   tags: catalog.tagsOf(broadcast),
 })
 
-export const wireStanding = z.object({
+export const wireProgress = z.object({
   state: z.enum(['absent', 'partial', 'fetching', 'ready', 'failed']),
   /** It says `fetching` only because it has not finished looking at its files. */
   checking: z.boolean().optional(),
@@ -30,22 +30,22 @@ export const wireStanding = z.object({
   pieceProtocol: z.int().positive().default(UNSTATED_PIECE_PROTOCOL),
   cells: z.string().max(MAX_CELLS).optional(),
 })
-export type OwnStanding = z.infer<typeof wireStanding>
+export type OwnProgress = z.infer<typeof wireProgress>
 
-export type StandingDeps = Parts & { readers: Readers; following: Following }
+export type ProgressDeps = Parts & { readers: Readers; following: Following }
 
 /**
  * How far a broadcast has come on this node: the one rule for `push`, `rollout` and the status page. It is ready when
- * its files are on the disk and the links of the tags that point at it lead there. `errand` is a push's own fetch.
+ * its files are on the disk and the links of the tags that point at it lead there. `prefetch` is a push's own fetch.
  */
-export async function ownStanding(
-  { store, transfers, readers, following, settings }: StandingDeps,
-  { digest, tags }: Subject,
-  errand?: Errand,
-): Promise<OwnStanding> {
+export async function ownProgress(
+  { store, transfers, readers, following, settings }: ProgressDeps,
+  { digest, tags }: Question,
+  prefetch?: Prefetch,
+): Promise<OwnProgress> {
   await following.hearOf(digest, tags)
   // Read before the look, which would otherwise be older than a fetch that ends meanwhile.
-  const wasBusy = transfers.progress(digest) !== undefined || (errand !== undefined && !errand.outcome)
+  const wasBusy = transfers.progress(digest) !== undefined || (prefetch !== undefined && !prefetch.outcome)
   const pending = await following.pending(digest)
   const look = await store.look(digest)
   const progress = transfers.progress(digest)
@@ -54,9 +54,9 @@ export async function ownStanding(
   const self = { host: hostname(), zone: settings.zone, pieceProtocol: PIECE_PROTOCOL_VERSION }
   const facts = { heldBytes, bytesPerSecond, error: null, ...self }
 
-  const isChecked = !errand || errand.outcome !== undefined
+  const isChecked = !prefetch || prefetch.outcome !== undefined
   if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }
-  if (errand?.outcome?.error) return { ...facts, state: 'failed', error: errand.outcome.error }
+  if (prefetch?.outcome?.error) return { ...facts, state: 'failed', error: prefetch.outcome.error }
   if (wasBusy || progress || (pending && !pending.error)) return { ...facts, state: 'fetching' }
   if (look === 'unsure') return { ...facts, state: 'fetching', checking: true }
   const error = pending?.error ?? readers.failureOf(digest)

@@ -3,15 +3,15 @@ import { types } from 'node:util'
 /** V8 reads by recursion, and needs more stack for it than for writing. A main thread has enough for about 1,600. */
 const MAX_DEPTH = 1200
 
-export interface Survey {
+export interface Inspection {
   errorsWithCause: Set<Error>
   /** In typed arrays and buffers. */
   binaryBytes: number
 }
 
 /** Goes through values in the order of V8's serializer. Throws for what that would write, but nothing could read. */
-export function surveyValue(...values: unknown[]): Survey {
-  const survey: Survey = { errorsWithCause: new Set(), binaryBytes: 0 }
+export function inspectValue(...values: unknown[]): Inspection {
+  const inspection: Inspection = { errorsWithCause: new Set(), binaryBytes: 0 }
   const seen = new Set<object>()
 
   function visit(value: unknown, depth: number, parent?: object): void {
@@ -24,7 +24,7 @@ export function surveyValue(...values: unknown[]): Survey {
       // The rows of a table, visited without an array for each.
       for (const key in value) visit((value as Record<string, unknown>)[key], below, value)
     } else if (types.isNativeError(value)) {
-      if (Object.hasOwn(value, 'cause')) survey.errorsWithCause.add(value)
+      if (Object.hasOwn(value, 'cause')) inspection.errorsWithCause.add(value)
       visit(value.cause, below, value)
     } else if (types.isMap(value) || types.isSet(value)) {
       // Several times faster than an iterator.
@@ -34,7 +34,7 @@ export function surveyValue(...values: unknown[]): Survey {
       })
     } else if (ArrayBuffer.isView(value) || types.isArrayBuffer(value)) {
       seen.add(value)
-      survey.binaryBytes += value.byteLength
+      inspection.binaryBytes += value.byteLength
     } else if (Reflect.get(value, Symbol.toStringTag) === 'WebAssembly.Module') {
       throw new TypeError('it holds a WebAssembly.Module, whose bytes must go in its place')
     } else {
@@ -43,5 +43,5 @@ export function surveyValue(...values: unknown[]): Survey {
   }
 
   for (const value of values) visit(value, 0)
-  return survey
+  return inspection
 }

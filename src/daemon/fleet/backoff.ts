@@ -2,7 +2,7 @@ import { Scope } from '../../base/scope.ts'
 import { untilAborted } from '../../base/waiting.ts'
 
 /** The pause between the rounds of a loop. A call to `wake` is never lost: it ends this pause, or else the next. */
-export class Nap {
+export class Pause {
   #woken = new AbortController()
 
   wake(): void {

@@ -4,7 +4,7 @@ import type { Pin } from '../../store/store.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 
-export interface Errand {
+export interface Prefetch {
   /** Never fails. */
   ended: Promise<void>
   outcome?: { error: string | null }
@@ -16,25 +16,25 @@ const NAME_WAIT_MS = 5000
 type Deps = Parts & { readers: Readers }
 
 /** Fetches that other nodes asked for. They run on when the asker leaves. */
-export class Errands {
+export class Prefetches {
   readonly #deps: Deps
-  readonly #errands = new LRUCache<string, Errand>({ max: 1000 })
+  readonly #prefetches = new LRUCache<string, Prefetch>({ max: 1000 })
 
   constructor(deps: Deps) {
     this.#deps = deps
   }
 
   has(id: string): boolean {
-    return this.#errands.has(id)
+    return this.#prefetches.has(id)
   }
 
   /** Starts it unless this id is known, so one question both gives the order and asks how it is going. */
-  run(id: string, ref: string, pin?: Pin): Errand {
-    const known = this.#errands.get(id)
+  run(id: string, ref: string, pin?: Pin): Prefetch {
+    const known = this.#prefetches.get(id)
     if (known) return known
-    const errand: Errand = { ended: this.#fetch(ref, pin).then((error) => void (errand.outcome = { error })) }
-    this.#errands.set(id, errand)
-    return errand
+    const prefetch: Prefetch = { ended: this.#fetch(ref, pin).then((error) => void (prefetch.outcome = { error })) }
+    this.#prefetches.set(id, prefetch)
+    return prefetch
   }
 
   async #fetch(ref: string, pin: Pin | undefined): Promise<string | null> {

@@ -10,7 +10,7 @@ import { isStaging } from './staging.ts'
 import { whatIsAt } from './target.ts'
 
 /** How what lies at the output's path compares with what would be written there, going by names, types and sizes. */
-export interface Survey {
+export interface Existing {
   /** The entries that are there already, and of which only the bytes may still differ. */
   alike: Entry[]
   /** Something else is in an entry's place. */
@@ -26,9 +26,13 @@ export interface Survey {
 }
 
 /** Never looks through a link: below one, nothing counts as there. */
-export async function survey({ entries, manifest }: Selection, root: RawPath, timeSlice: TimeSlice): Promise<Survey> {
+export async function findExisting(
+  { entries, manifest }: Selection,
+  root: RawPath,
+  timeSlice: TimeSlice,
+): Promise<Existing> {
   const top = whatIsAt(root)
-  const result: Survey = { alike: [], differs: false, merged: new Set(), foreign: [], hasUnselected: false }
+  const result: Existing = { alike: [], differs: false, merged: new Set(), foreign: [], hasUnselected: false }
   if (!top) return result
 
   const isMount = findMounts()

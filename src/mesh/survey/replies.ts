@@ -1,7 +1,7 @@
 import { MIB } from '../../content/limits.ts'
 import { contactOf, isPeerId } from '../contacts.ts'
 import type { Contact } from '../types.ts'
-import type { Echo } from '../wire.generated.ts'
+import type { Reply } from '../wire.generated.ts'
 
 /** Well below the limit on a message, which leaves room for the framing and the list of the silent. */
 const PAGE_BYTES = MIB
@@ -32,14 +32,14 @@ export function pagesOf(answers: Answer[]): Answer[][] {
 }
 
 /** The usable part of what a peer reports. An answer too large to pass on counts as silence. */
-export function checkEcho(echo: Echo): SurveyResult {
-  const answers = echo.answers
+export function checkReply(reply: Reply): SurveyResult {
+  const answers = reply.answers
     .filter(({ id }) => isPeerId(id))
     .map(({ id, addresses, body }) => ({ ...contactOf(id, addresses), body }))
   const oversized = answers.filter((answer) => sizeOf(answer) > PAGE_BYTES).map(({ id }) => id)
   return {
     answers: answers.filter((answer) => sizeOf(answer) <= PAGE_BYTES),
-    silent: [...echo.silent.filter(isPeerId), ...oversized],
+    silent: [...reply.silent.filter(isPeerId), ...oversized],
   }
 }
 

@@ -13,7 +13,7 @@ import { below, readFully, shown, withFile } from '../disk.ts'
 import type { FetchOptions } from '../options.ts'
 import { BlockHashes } from './block-hashes.ts'
 import type { Clones } from './clones.ts'
-import { Cursor, MAX_RUN_BYTES, type Run } from './cursor.ts'
+import { Cursor, MAX_RUN_BYTES, type OutputRun } from './cursor.ts'
 import type { Selection } from './selection.ts'
 import { throwStoreFailure } from './store-failure.ts'
 
@@ -46,7 +46,7 @@ class Damage extends Error {
 }
 
 /** A fetch whose bytes are read from the store's own files as soon as they are there. */
-export class Download {
+export class StoreReader {
   readonly selection: Selection
   readonly #connection: Connection
   readonly #ref: string
@@ -137,7 +137,7 @@ export class Download {
     }
   }
 
-  async #read({ extents }: Run, into: Buffer, clones?: Clones): Promise<void> {
+  async #read({ extents }: OutputRun, into: Buffer, clones?: Clones): Promise<void> {
     for (const { entry, position, offset, length } of extents) {
       await this.#timeSlice.step()
       const path = clones?.pathOf(entry) ?? below(this.selection.storedRoot, entry.path)
