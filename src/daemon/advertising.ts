@@ -7,8 +7,10 @@ export function isHolder(store: Store, id: string): boolean {
   return store.holds(id) && (!holding || holding.complete || holding.heldBytes > 0)
 }
 
+type Deps = Pick<Parts, 'mesh' | 'store' | 'transfers'>
+
 /** Keeps the DHT told of what the store holds. */
-export function advertiseHoldings({ mesh: { providers }, store, transfers }: Parts): void {
+export function advertiseHoldings({ mesh: { providers }, store, transfers }: Deps): void {
   providers.source(
     () => store.heldIds(),
     (id) => isHolder(store, id),

@@ -7,11 +7,13 @@ import { waitingFor } from './views.ts'
 /** A node that was started a moment ago is most likely about to be ready. */
 const JOIN_GRACE_MS = 3000
 
-export async function requireReady(parts: Parts, signal: AbortSignal): Promise<void> {
-  if (!parts.catalog.ready && parts.mesh.isFounder) await until(parts.mesh.rejoined, signal)
-  if (parts.catalog.ready) return
-  await withDeadline(signal, JOIN_GRACE_MS, (signal) => once(parts.catalog, 'ready', { signal })).catch(() => {
+type Deps = Pick<Parts, 'mesh' | 'catalog'>
+
+export async function requireReady(deps: Deps, signal: AbortSignal): Promise<void> {
+  if (!deps.catalog.ready && deps.mesh.isFounder) await until(deps.mesh.rejoined, signal)
+  if (deps.catalog.ready) return
+  await withDeadline(signal, JOIN_GRACE_MS, (signal) => once(deps.catalog, 'ready', { signal })).catch(() => {
     signal.throwIfAborted()
-    throw new BcastdError('unreachable', `this node has not joined its cluster: ${waitingFor(parts)}`)
+    throw new BcastdError('unreachable', `this node has not joined its cluster: ${waitingFor(deps)}`)
   })
 }

@@ -10,11 +10,11 @@ import { incompatibility } from '../mesh/compatibility.ts'
 import type { Parts } from './parts.ts'
 
 /** Why the node is not ready, or nothing if it is. */
-export function waitingFor({ catalog, mesh }: Parts): string | undefined {
+export function waitingFor({ catalog, mesh }: Pick<Parts, 'catalog' | 'mesh'>): string | undefined {
   return catalog.ready ? undefined : (mesh.waitingFor ?? 'the catalog has yet to arrive from a peer')
 }
 
-export function statusOf(parts: Parts): Status {
+export function statusOf(parts: Pick<Parts, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers'>): Status {
   const { mesh, catalog, store, transfers, settings } = parts
   return {
     peerId: mesh.id,
@@ -34,7 +34,7 @@ export function statusOf(parts: Parts): Status {
   }
 }
 
-export function peersOf({ mesh, transfers }: Parts): PeerSummary[] {
+export function peersOf({ mesh, transfers }: Pick<Parts, 'mesh' | 'transfers'>): PeerSummary[] {
   return mesh.peers().map((peer) => {
     const { id, host, addresses, version, pieceProtocol, zone, labels } = peer
     const versions = { version, pieceProtocol, incompatible: incompatibility(peer) }
@@ -47,7 +47,7 @@ export function resolved(broadcast: BroadcastRecord): Resolved {
   return { name, digest, ref: refOf(broadcast), kind, size, pieces, publisher }
 }
 
-export function listed({ catalog, store }: Parts, broadcast: BroadcastRecord): Listed {
+export function listed({ catalog, store }: Pick<Parts, 'catalog' | 'store'>, broadcast: BroadcastRecord): Listed {
   const holding = store.holding(broadcast.digest)
   return {
     ...resolved(broadcast),
@@ -59,7 +59,7 @@ export function listed({ catalog, store }: Parts, broadcast: BroadcastRecord): L
   }
 }
 
-export function infoOf(parts: Parts, broadcast: BroadcastRecord, manifest: Manifest): Info {
+export function infoOf(parts: Pick<Parts, 'catalog' | 'store'>, broadcast: BroadcastRecord, manifest: Manifest): Info {
   const { entries, name, encoding, pieceSize, pieceIds } = manifest
   const files = manifest.kind === 'directory' ? entries.slice(1) : entries.map((entry) => ({ ...entry, path: name }))
   return {

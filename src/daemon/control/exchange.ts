@@ -27,22 +27,24 @@ export class HttpError extends BcastdError {
   }
 }
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'catalog'>
+
 /** One request and its response. It uses Node's own streams: web streams cost milliseconds, and copies of big bodies. */
 export class Exchange {
   readonly incoming: IncomingMessage
   readonly outgoing: ServerResponse
   /** Aborts when the client leaves or the daemon stops. */
   readonly signal: AbortSignal
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #request: Context['req']
   #sendsLines = false
 
-  constructor(parts: Parts, { env, req }: Context<{ Bindings: HttpBindings }>) {
-    this.#parts = parts
+  constructor(deps: Deps, { env, req }: Context<{ Bindings: HttpBindings }>) {
+    this.#deps = deps
     this.#request = req
     this.incoming = env.incoming
     this.outgoing = env.outgoing
-    const scope = new Scope([parts.shutdown.signal])
+    const scope = new Scope([deps.shutdown.signal])
     this.signal = scope.signal
     setMaxListeners(0, this.signal)
     this.outgoing.once('close', () => {
@@ -79,7 +81,7 @@ export class Exchange {
 
   /** The broadcast that the path's `:ref` means. */
   broadcast(waitMs?: number): Promise<BroadcastRecord> {
-    return this.#parts.catalog.resolve(this.param('ref'), { signal: this.signal, waitMs })
+    return this.#deps.catalog.resolve(this.param('ref'), { signal: this.signal, waitMs })
   }
 
   /** Sends one line of a stream. Progress is skipped while the client is behind, so nothing piles up here. */
@@ -98,7 +100,7 @@ export class Exchange {
 
   fail(thrown: unknown): void {
     const error: unknown = this.signal.aborted ? this.signal.reason : thrown
-    if (!(error instanceof BcastdError)) this.#parts.log.error({ err: error, url: this.incoming.url }, 'request failed')
+    if (!(error instanceof BcastdError)) this.#deps.log.error({ err: error, url: this.incoming.url }, 'request failed')
     const failure = failureOf(error)
     const { status, headers } =
       error instanceof HttpError ? error : { status: STATUSES[failure.error.code], headers: {} }

@@ -13,16 +13,18 @@ export type Role = 'owner' | 'group'
 type Handler = (exchange: Exchange) => unknown
 type Method = 'GET' | 'POST' | 'PUT' | 'DELETE' | 'ALL'
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'catalog'>
+
 /** Adds routes to an app. Each must say who may use it, so none reaches the shared socket by oversight. */
 export class Router {
   readonly role: Role
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #app: App
   /** By path, and then by method. */
   readonly #handlers = new Map<string, Map<string, Handler>>()
 
-  constructor(parts: Parts, { app, role }: { app: App; role: Role }) {
-    this.#parts = parts
+  constructor(deps: Deps, { app, role }: { app: App; role: Role }) {
+    this.#deps = deps
     this.#app = app
     this.role = role
   }
@@ -48,7 +50,7 @@ export class Router {
   }
 
   async #handle(context: Context<{ Bindings: HttpBindings }>, handlers: Map<string, Handler>): Promise<Response> {
-    const exchange = new Exchange(this.#parts, context)
+    const exchange = new Exchange(this.#deps, context)
     try {
       exchange.signal.throwIfAborted()
       const { method = '' } = exchange.incoming

@@ -23,7 +23,7 @@ const STANDSTILL_MS = 4000
 /** How long a node that has just started waits to hear of the moves that it missed. */
 const CATCH_UP_MS = 3000
 
-type Deps = Parts & { readers: Readers; hooks: Hooks }
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'db' | 'catalog' | 'store'> & { readers: Readers; hooks: Hooks }
 
 /**
  * Keeps up with one tag: fetches a version, installs it and starts its hooks. If the tag moves on meanwhile, it finishes

@@ -9,7 +9,7 @@ import type { Pending } from './installation.ts'
 /** Well within the time that a survey gives a node to answer. */
 const ASK_KEEPERS_MS = 1000
 
-type Deps = Parts & { readers: Readers }
+type Deps = Pick<Parts, 'settings' | 'log' | 'shutdown' | 'db' | 'catalog' | 'store'> & { readers: Readers }
 
 /** The tags that this node's settings tell it to keep fetched. */
 export class Following {

@@ -21,20 +21,22 @@ const GRACE_MS = 5000
 /** The other parts need most of the time that a stop may take. */
 const STOP_GRACE_MS = 1000
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'db'>
+
 /** Runs followers' commands. All that a tag's last ones started has ended before its next ones begin. */
 export class Hooks {
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #started: JsonTable<Started>
   readonly #turns = new Map<string, Promise<unknown>>()
 
-  constructor(parts: Parts) {
-    this.#parts = parts
-    this.#started = new JsonTable(parts.db, 'hooks')
+  constructor(deps: Deps) {
+    this.#deps = deps
+    this.#started = new JsonTable(deps.db, 'hooks')
   }
 
   /** Ends the hooks that a crash left at work, whether or not their tags are still followed. */
   async start(): Promise<void> {
-    const { shutdown } = this.#parts
+    const { shutdown } = this.#deps
     for (const [tag, { unfinished }] of await this.#started.entries()) {
       if (!unfinished) continue
       const ending = this.#inTurn(tag, () => this.#endEarlier(tag))
@@ -52,13 +54,13 @@ export class Hooks {
         signal.throwIfAborted()
         const error = await this.#runOne(tag, hook, groups, signal).catch(messageOf)
         signal.throwIfAborted()
-        if (error) this.#parts.log.error({ tag, name: hook.facts.name, error }, 'the command after a flip failed')
+        if (error) this.#deps.log.error({ tag, name: hook.facts.name, error }, 'the command after a flip failed')
       }
     })
   }
 
   async #runOne(tag: string, hook: Hook, groups: ProcessGroup[], signal: AbortSignal): Promise<string | undefined> {
-    const { log } = this.#parts
+    const { log } = this.#deps
     const { group, exited } = await runHook(hook.exec, hook.facts)
     groups.push(group)
     const note = (unfinished: boolean) =>
@@ -79,7 +81,7 @@ export class Hooks {
   }
 
   async #end(tag: string, group: ProcessGroup): Promise<void> {
-    const { shutdown, log } = this.#parts
+    const { shutdown, log } = this.#deps
     if (await endGroup(group, () => (shutdown.signal.aborted ? STOP_GRACE_MS : GRACE_MS))) return
     log.error({ tag, group: group.id }, 'a process of an earlier command outlasts SIGKILL')
   }

@@ -30,7 +30,7 @@ const MAX_CHECK_INTERVAL_MS = 60_000
 /** The rest after a check, as a multiple of the time that it took. A tree of many files is looked at less often. */
 const REST_FACTOR = 200
 
-type Deps = Parts & { readers: Readers }
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'db' | 'catalog' | 'store'> & { readers: Readers }
 
 /** The version of one tag that is in place on this node: its links, its pins, and mending them when they break. */
 export class Installation {

@@ -32,7 +32,7 @@ export const wireProgress = z.object({
 })
 export type OwnProgress = z.infer<typeof wireProgress>
 
-export type ProgressDeps = Parts & { readers: Readers; following: Following }
+export type ProgressDeps = Pick<Parts, 'settings' | 'store' | 'transfers'> & { readers: Readers; following: Following }
 
 /**
  * How far a broadcast has come on this node: the one rule for `push`, `rollout` and the status page. It is ready when

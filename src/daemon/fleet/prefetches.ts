@@ -13,7 +13,7 @@ export interface Prefetch {
 /** The order to fetch may overtake the name's record. */
 const NAME_WAIT_MS = 5000
 
-type Deps = Parts & { readers: Readers }
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'catalog'> & { readers: Readers }
 
 /** Fetches that other nodes asked for. They run on when the asker leaves. */
 export class Prefetches {

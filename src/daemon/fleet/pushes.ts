@@ -6,6 +6,7 @@ import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
 import { PIECE_PROTOCOL_VERSION } from '../../mesh/compatibility.ts'
 import { wireText } from '../calls.ts'
+import type { Parts } from '../parts.ts'
 import { ownProgress, type ProgressDeps, questionAbout, wireProgress, wireQuestion } from './own-progress.ts'
 import type { Prefetches } from './prefetches.ts'
 import type { Rollouts } from './rollouts.ts'
@@ -37,7 +38,8 @@ const isReady = ({ state }: NodeProgress): boolean => state === 'ready'
 const isMixed = ({ answers }: FleetProgress): boolean =>
   [...answers.values()].some((node) => node && node.pieceProtocol !== PIECE_PROTOCOL_VERSION)
 
-type Deps = ProgressDeps & { prefetches: Prefetches; rollouts: Rollouts }
+type Deps = ProgressDeps &
+  Pick<Parts, 'temporary' | 'mesh' | 'calls' | 'catalog'> & { prefetches: Prefetches; rollouts: Rollouts }
 
 /** Has many nodes fetch a broadcast now. One survey starts them all, and repeats of it follow their progress. */
 export class Pushes {

@@ -3,6 +3,7 @@ import type { NodeProgress } from '../../api/types.ts'
 import { BcastdError } from '../../base/errors.ts'
 import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
+import type { Parts } from '../parts.ts'
 import {
   type OwnProgress,
   ownProgress,
@@ -21,6 +22,8 @@ const ROLLOUT = {
   answer: wireProgress.nullable(),
 }
 
+type Deps = ProgressDeps & Pick<Parts, 'temporary' | 'calls' | 'catalog'>
+
 interface SurveyOptions {
   withCells?: boolean
   signal: AbortSignal
@@ -28,9 +31,9 @@ interface SurveyOptions {
 
 /** Tells how far a broadcast has come on every node. */
 export class Rollouts {
-  readonly #deps: ProgressDeps
+  readonly #deps: Deps
 
-  constructor(deps: ProgressDeps) {
+  constructor(deps: Deps) {
     this.#deps = deps
     deps.calls.answer(ROLLOUT, async ({ digest, tags, pieces }) => {
       if (deps.temporary) return null

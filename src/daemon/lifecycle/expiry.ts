@@ -9,24 +9,26 @@ const PATIENCE_MS = 24 * 60 * 60_000
 /** As many as fit one question. */
 const AT_ONCE = 1000
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'mesh' | 'catalog'> & { needs: Needs }
+
 /**
  * Ends broadcasts whose ttl is over, in two steps. One that no node within reach needs is hidden, which can be undone.
  * It is destroyed once every member that could know of it has said that it does not need it either.
  */
 export class Expiry {
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #needs: Needs
   /** When each expiry was first kept waiting. In a fleet whose nodes come and go, someone has always just left. */
   readonly #waitingSince = new WeakMap<object, number>()
 
-  constructor(parts: Parts & { needs: Needs }) {
-    this.#parts = parts
-    this.#needs = parts.needs
+  constructor(deps: Deps) {
+    this.#deps = deps
+    this.#needs = deps.needs
   }
 
   /** Takes each `name@digest` as far as it can go now. `forget` is called for those that do not exist. */
   async end(refs: string[], forget: (ref: string) => Promise<void>): Promise<void> {
-    const { catalog, mesh } = this.#parts
+    const { catalog, mesh } = this.#deps
     await mesh.rejoined
     const unneeded: BroadcastRecord[] = []
     for (const ref of refs) {
@@ -43,7 +45,7 @@ export class Expiry {
 
   async #hide(broadcasts: BroadcastRecord[]): Promise<void> {
     if (broadcasts.length === 0) return
-    const { catalog, shutdown } = this.#parts
+    const { catalog, shutdown } = this.#deps
     const { needed } = await this.#needs.canvass(broadcasts, 0)
     for (const broadcast of broadcasts) {
       if (!needed.has(refOf(broadcast))) shutdown.background('save an expiry', catalog.expiries.expire(broadcast))
@@ -52,7 +54,7 @@ export class Expiry {
 
   async #destroy(hidden: BroadcastRecord[]): Promise<void> {
     if (hidden.length === 0) return
-    const { catalog, log } = this.#parts
+    const { catalog, log } = this.#deps
     const asked = new Map(hidden.map((broadcast) => [broadcast, catalog.expiries.of(broadcast)]))
     const longest = Math.max(...hidden.map((broadcast) => this.#mattersForMs(broadcast)))
     const { needed, unheardForMs } = await this.#needs.canvass(hidden, longest)
@@ -68,20 +70,20 @@ export class Expiry {
   /** A member that has been away for longer is given up on, or left before this was published. */
   #mattersForMs({ publisher, publishedAt }: BroadcastRecord): number {
     const ageMs = Date.now() - publishedAt
-    return publisher === this.#parts.mesh.id && ageMs >= 0 ? Math.min(ageMs, PATIENCE_MS) : PATIENCE_MS
+    return publisher === this.#deps.mesh.id && ageMs >= 0 ? Math.min(ageMs, PATIENCE_MS) : PATIENCE_MS
   }
 
   #waits(expiry: object, name: string): boolean {
     const since = this.#waitingSince.get(expiry)
     if (since !== undefined) return performance.now() - since < PATIENCE_MS
     this.#waitingSince.set(expiry, performance.now())
-    this.#parts.log.info({ name }, 'its ttl has ended, but its bytes stay for a member that is away')
+    this.#deps.log.info({ name }, 'its ttl has ended, but its bytes stay for a member that is away')
     return true
   }
 
   /** It is unknown if its publish failed between saving the lifetime and saving the name. */
   async #isVoid(ref: string): Promise<boolean> {
-    const { catalog, log, shutdown } = this.#parts
+    const { catalog, log, shutdown } = this.#deps
     try {
       await catalog.resolve(ref, { signal: shutdown.signal })
     } catch (error) {

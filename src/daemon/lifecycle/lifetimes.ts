@@ -11,9 +11,11 @@ const BUSY_RETRY_MS = 100
 const FIRST_RECHECK_MS = 250
 const LAST_RECHECK_MS = 60_000
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'db' | 'mesh' | 'catalog'> & { needs: Needs }
+
 /** Counts down ttls. Its clock is the daemon's running time, across restarts. */
 export class Lifetimes {
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #expiry: Expiry
   readonly #savedClock: JsonTable<number>
   readonly #savedEnds: JsonTable<number>
@@ -29,15 +31,15 @@ export class Lifetimes {
   #recheckAt = 0
   #recheckMs = FIRST_RECHECK_MS
 
-  constructor(parts: Parts & { needs: Needs }) {
-    this.#parts = parts
-    this.#expiry = new Expiry(parts)
-    this.#savedClock = new JsonTable(parts.db, 'clock')
-    this.#savedEnds = new JsonTable(parts.db, 'ends')
+  constructor(deps: Deps) {
+    this.#deps = deps
+    this.#expiry = new Expiry(deps)
+    this.#savedClock = new JsonTable(deps.db, 'clock')
+    this.#savedEnds = new JsonTable(deps.db, 'ends')
   }
 
   async start(): Promise<void> {
-    const { catalog, mesh, shutdown } = this.#parts
+    const { catalog, mesh, shutdown } = this.#deps
     this.#clockOffset = ((await this.#savedClock.get('now')) ?? 0) - performance.now()
     this.#ends = new Map(await this.#savedEnds.entries())
     catalog.on('destroyed', (destroyed) => shutdown.background('forget a lifetime', this.#forget(refOf(destroyed))))
@@ -73,7 +75,7 @@ export class Lifetimes {
   }
 
   #tickBy(time: number): void {
-    const { shutdown } = this.#parts
+    const { shutdown } = this.#deps
     const due = Math.min(time, this.#now + TICK_MS)
     if (this.#ends.size === 0 || due >= this.#nextTick || shutdown.signal.aborted) return
     clearTimeout(this.#timer)
@@ -97,7 +99,7 @@ export class Lifetimes {
   async #tick(): Promise<void> {
     if (this.#expiring) return this.#tickBy(this.#now + BUSY_RETRY_MS)
     this.#expiring = true
-    const { catalog, shutdown } = this.#parts
+    const { catalog, shutdown } = this.#deps
     const now = this.#now
     try {
       // Not waited for: a full disk needs lifetimes to end.

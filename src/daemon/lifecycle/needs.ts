@@ -14,7 +14,7 @@ const NEEDS = {
 /** Longer than a survey goes on calling a lost member silent, so that its real absence is known. */
 const LATELY_MS = 10 * 60_000
 
-type Deps = Parts & { following: Following }
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'mesh' | 'calls' | 'catalog' | 'store'> & { following: Following }
 
 export interface Canvass {
   /** Those that some node needs, as `name@digest`. */
@@ -25,11 +25,11 @@ export interface Canvass {
 
 /** Which broadcasts a timer must leave: what a tag points at, and what a follower fetches, serves or served last. */
 export class Needs {
-  readonly #parts: Deps
+  readonly #deps: Deps
 
-  constructor(parts: Deps) {
-    this.#parts = parts
-    const { calls, catalog } = parts
+  constructor(deps: Deps) {
+    this.#deps = deps
+    const { calls, catalog } = deps
     calls.answer(NEEDS, (question) => this.#answer(question))
     catalog.expiries.protect((broadcast) => this.has(broadcast))
     for (const event of ['expired', 'tagged', 'ready'] as const) catalog.on(event, () => this.#reprieve())
@@ -37,7 +37,7 @@ export class Needs {
 
   /** Whether this node needs it. */
   has(broadcast: BroadcastRecord): boolean {
-    const { catalog, store, following } = this.#parts
+    const { catalog, store, following } = this.#deps
     if (catalog.tagsOf(broadcast).length > 0 || following.isFetching(broadcast)) return true
     const pins = store.holding(broadcast.digest)?.pins ?? []
     // A pin is on the bytes, which may have other names too.
@@ -46,7 +46,7 @@ export class Needs {
 
   /** Asks every node. Each takes in the expiries before it answers, so it cannot say no and then tag one of those. */
   async canvass(broadcasts: BroadcastRecord[], awayWithinMs: number): Promise<Canvass> {
-    const { calls, catalog, shutdown } = this.#parts
+    const { calls, catalog, shutdown } = this.#deps
     const signed = broadcasts.flatMap((broadcast) => catalog.expiries.of(broadcast)?.bytes ?? [])
     const expiries = signed.map((bytes) => Buffer.from(bytes).toString('base64'))
     const question = { refs: broadcasts.map(refOf), expiries, awayWithinMs: awayWithinMs + LATELY_MS }
@@ -61,7 +61,7 @@ export class Needs {
   }
 
   async #answer({ refs, expiries, awayWithinMs }: z.infer<typeof NEEDS.question>) {
-    const { catalog, mesh, log } = this.#parts
+    const { catalog, mesh, log } = this.#deps
     // As the question is passed on, or a member that returns meanwhile would be neither asked nor missed.
     const absent = mesh.absent().filter(({ awayMs }) => awayMs < awayWithinMs)
     // They count though a full disk cannot save them, and that disk needs the ttl to end.
@@ -77,7 +77,7 @@ export class Needs {
 
   /** Brings back the names that expired while this node could not say that it needs them. */
   #reprieve(): void {
-    const { catalog, shutdown } = this.#parts
+    const { catalog, shutdown } = this.#deps
     if (!catalog.ready) return
     for (const broadcast of catalog.expiries.hidden()) {
       if (this.has(broadcast)) shutdown.background('keep a followed version', catalog.expiries.reprieve(broadcast))

@@ -3,16 +3,18 @@ import pRetry from 'p-retry'
 import { BcastdError } from '../../base/errors.ts'
 import type { Parts } from '../parts.ts'
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'mesh' | 'catalog' | 'store' | 'transfers'>
+
 /** Drops the copies that no live name refers to: destroyed ones, and those of a publish that failed or crashed. */
 export class Sweeper {
-  readonly #parts: Parts
+  readonly #deps: Deps
   /** Stored, and about to be named. */
   readonly #protected = new Set<{ digest: string }>()
   readonly #removals = new Map<string, Promise<void>>()
 
-  constructor(parts: Parts) {
-    this.#parts = parts
-    const { catalog, transfers, shutdown } = parts
+  constructor(deps: Deps) {
+    this.#deps = deps
+    const { catalog, transfers, shutdown } = deps
     catalog.on('retagged', (digest) => shutdown.background('label a tagged copy', this.#noteTags(digest)))
     catalog.on('destroyed', ({ digest }, reason) => {
       if (catalog.named(digest).length === 0) transfers.abort(digest, reason)
@@ -21,7 +23,7 @@ export class Sweeper {
   }
 
   start(): void {
-    const { store, shutdown } = this.#parts
+    const { store, shutdown } = this.#deps
     const sweep = () => shutdown.background('sweep the store', this.#sweep())
     store.on('reopened', sweep)
     sweep()
@@ -33,7 +35,7 @@ export class Sweeper {
     this.#protected.add(protection)
     try {
       await this.removalOf(digest)
-      if (!this.#parts.store.holding(digest)?.complete) {
+      if (!this.#deps.store.holding(digest)?.complete) {
         throw new BcastdError('failed', 'the same content was being destroyed at that moment: publish it again')
       }
       return await name()
@@ -50,7 +52,7 @@ export class Sweeper {
 
   /** Labels are read only if the database has missed a save of the store, so a move has to be one. */
   async #noteTags(digest: string): Promise<void> {
-    const { copies } = this.#parts.store
+    const { copies } = this.#deps.store
     const copy = copies.get(digest)
     if (!copy) return
     copies.relabel(copy)
@@ -58,7 +60,7 @@ export class Sweeper {
   }
 
   async #settle(digest: string): Promise<void> {
-    const { store, catalog, mesh, log } = this.#parts
+    const { store, catalog, mesh, log } = this.#deps
     const holding = store.holding(digest)
     if (!holding || this.#removals.has(digest) || [...this.#protected].some((kept) => kept.digest === digest)) return
     const names = catalog.named(digest)
@@ -75,7 +77,7 @@ export class Sweeper {
 
   /** Finishes what a crash interrupted, and names what a lost database has left without a name. */
   async #sweep(): Promise<void> {
-    const { store, catalog, mesh, shutdown } = this.#parts
+    const { store, catalog, mesh, shutdown } = this.#deps
     const { signal } = shutdown
     const found = store.digests()
     await Promise.all([mesh.rejoined, store.recovery])
@@ -90,7 +92,7 @@ export class Sweeper {
 
   /** Throws while the cluster cannot say. */
   async #settleNameless(digest: string): Promise<void> {
-    const { store, catalog, shutdown } = this.#parts
+    const { store, catalog, shutdown } = this.#deps
     try {
       await catalog.resolve(digest, { signal: shutdown.signal })
     } catch (error) {
@@ -102,7 +104,7 @@ export class Sweeper {
   }
 
   async #nameAnew(digest: string): Promise<void> {
-    const { store, catalog, log, shutdown } = this.#parts
+    const { store, catalog, log, shutdown } = this.#deps
     const facts = store.factsOf(digest)
     if (!facts) return
     const { name } = await this.whileNaming(digest, () => catalog.publish(facts, shutdown.signal))

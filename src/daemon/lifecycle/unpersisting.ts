@@ -16,13 +16,15 @@ const UNPERSIST = {
 const READER_GRACE_MS = 500
 const READER_POLL_MS = 20
 
+type Deps = Pick<Parts, 'log' | 'shutdown' | 'calls' | 'otherCopies' | 'store'>
+
 /** Drops copies that can be fetched again. */
 export class Unpersisting {
-  readonly #parts: Parts
+  readonly #deps: Deps
 
-  constructor(parts: Parts) {
-    this.#parts = parts
-    parts.calls.answer(UNPERSIST, async ({ digest }) => ({ dropped: await this.#drop(digest) }))
+  constructor(deps: Deps) {
+    this.#deps = deps
+    deps.calls.answer(UNPERSIST, async ({ digest }) => ({ dropped: await this.#drop(digest) }))
   }
 
   /** Returns how many nodes dropped a copy. */
@@ -30,7 +32,7 @@ export class Unpersisting {
     { name, digest }: BroadcastRecord,
     { everywhere, force, signal }: { everywhere?: boolean; force?: boolean; signal: AbortSignal },
   ): Promise<number> {
-    const { store, calls, otherCopies } = this.#parts
+    const { store, calls, otherCopies } = this.#deps
     const holding = store.holding(digest)
     if (!holding && !everywhere) return 0
     const pins = holding?.pins ?? []
@@ -64,14 +66,14 @@ export class Unpersisting {
 
   async #isWhole(digest: string, signal: AbortSignal): Promise<boolean> {
     for (;;) {
-      const sight = await this.#parts.store.look(digest)
+      const sight = await this.#deps.store.look(digest)
       if (sight !== 'unsure') return sight === 'whole'
       signal.throwIfAborted()
     }
   }
 
   async #drop(digest: string): Promise<boolean> {
-    const { store, log } = this.#parts
+    const { store, log } = this.#deps
     const isUnpinned = () => store.holding(digest)?.pins.length === 0
     if (!isUnpinned() || !(await this.#becomesIdle(digest)) || !isUnpinned()) return false
     await store.remove(digest)
@@ -80,7 +82,7 @@ export class Unpersisting {
   }
 
   async #becomesIdle(digest: string): Promise<boolean> {
-    const { store, shutdown } = this.#parts
+    const { store, shutdown } = this.#deps
     for (let waited = 0; store.inUse(digest) && waited < READER_GRACE_MS; waited += READER_POLL_MS) {
       await pause(READER_POLL_MS, shutdown.signal)
     }

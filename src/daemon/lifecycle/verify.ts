@@ -5,23 +5,25 @@ import { oldestFirst } from '../../catalog/order.ts'
 import { pieceNameOf } from '../../content/reference.ts'
 import type { Parts } from '../parts.ts'
 
+type Deps = Pick<Parts, 'catalog' | 'store' | 'transfers'>
+
 /** Re-hashes and repairs this node's copy of one broadcast, or of all. One that fails does not stop the rest. */
 export async function verifyCopies(
-  parts: Parts,
+  deps: Deps,
   only: BroadcastRecord | undefined,
   signal: AbortSignal,
 ): Promise<Verified[]> {
-  const { store, catalog } = parts
+  const { store, catalog } = deps
   await store.checkInPlace()
   const broadcasts = only ? [only] : store.digests().flatMap((digest) => catalog.named(digest).slice(0, 1))
   const results: Verified[] = []
   for (const broadcast of broadcasts.toSorted(oldestFirst)) {
-    if (store.holding(broadcast.digest)) results.push(await verifyCopy(parts, broadcast, signal))
+    if (store.holding(broadcast.digest)) results.push(await verifyCopy(deps, broadcast, signal))
   }
   return results
 }
 
-async function verifyCopy({ transfers }: Parts, broadcast: BroadcastRecord, signal: AbortSignal): Promise<Verified> {
+async function verifyCopy({ transfers }: Deps, broadcast: BroadcastRecord, signal: AbortSignal): Promise<Verified> {
   const { name, digest } = broadcast
   try {
     const { checkedBytes, damaged, strays, repaired, error = null } = await transfers.verify(broadcast, signal)

@@ -2,8 +2,10 @@ import { Counter, Gauge, Registry } from 'prom-client'
 import { VERSION } from '../../base/version.ts'
 import type { Services } from '../services.ts'
 
+type Deps = Pick<Services, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'following'>
+
 /** Every figure is read when it is scraped, so metrics cost nothing in between. No label holds a user's text. */
-export function createMetrics({ mesh, catalog, store, transfers, following, settings }: Services): Registry {
+export function createMetrics({ mesh, catalog, store, transfers, following, settings }: Deps): Registry {
   // Not the global registry, which may belong to the program that embeds this node.
   const registry = new Registry()
   const registers = [registry]

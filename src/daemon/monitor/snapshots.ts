@@ -12,9 +12,11 @@ const MAX_BROADCASTS = 100
 const MAX_NODES = 200
 const MAX_WAITING_SURVEYS = 8
 
+type Deps = Pick<Services, 'settings' | 'shutdown' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'rollouts'>
+
 /** What the page shows. However many people look, the cluster sees one survey at a time and two a second at most. */
 export class Snapshots {
-  readonly #services: Services
+  readonly #deps: Deps
   readonly #surveys = new PQueue({ concurrency: 1, interval: 1000, intervalCap: 2 })
   readonly #overview = new LRUCache<'overview', object>({ max: 1, ttl: FRESH_MS, memoMethod: () => this.#look() })
   readonly #maps = new LRUCache<string, object, BroadcastRecord>({
@@ -23,8 +25,8 @@ export class Snapshots {
     fetchMethod: (_digest, _stale, { context }) => this.#survey(context),
   })
 
-  constructor(services: Services) {
-    this.#services = services
+  constructor(deps: Deps) {
+    this.#deps = deps
   }
 
   overview(): object {
@@ -32,25 +34,25 @@ export class Snapshots {
   }
 
   pieceMap(digest: string): Promise<object> {
-    const [broadcast] = this.#services.catalog.named(digest)
+    const [broadcast] = this.#deps.catalog.named(digest)
     if (!broadcast) throw new BcastdError('unknown', 'no live broadcast has that digest')
     return this.#maps.forceFetch(digest, { context: broadcast })
   }
 
   #look(): object {
-    const services = this.#services
-    const all = services.catalog.list()
+    const deps = this.#deps
+    const all = deps.catalog.list()
     const newest = all.slice(-MAX_BROADCASTS).reverse()
     return {
-      status: { ...statusOf(services), privatePaths: undefined, pid: undefined, host: hostname() },
-      peers: peersOf(services),
+      status: { ...statusOf(deps), privatePaths: undefined, pid: undefined, host: hostname() },
+      peers: peersOf(deps),
       broadcastCount: all.length,
-      broadcasts: newest.map((broadcast) => listed(services, broadcast)),
+      broadcasts: newest.map((broadcast) => listed(deps, broadcast)),
     }
   }
 
   async #survey(broadcast: BroadcastRecord): Promise<object> {
-    const { rollouts, shutdown } = this.#services
+    const { rollouts, shutdown } = this.#deps
     if (this.#surveys.size >= MAX_WAITING_SURVEYS) {
       throw new BcastdError('unreachable', 'too many broadcasts are being looked at: try again shortly')
     }

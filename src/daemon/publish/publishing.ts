@@ -17,7 +17,11 @@ const UNFINISHED_GRACE_MS = 60 * 60_000
 const TEMPORARY_REPLICAS = 2
 
 type Plan = PublishSettings & { replicas: number }
-type Deps = Parts & { sweeper: Sweeper; lifetimes: Lifetimes; replicas: Replicas }
+type Deps = Pick<Parts, 'temporary' | 'log' | 'mesh' | 'catalog'> & {
+  sweeper: Sweeper
+  lifetimes: Lifetimes
+  replicas: Replicas
+}
 
 /** The steps of a publish, in the order that lets nobody see what is not yet safe: bytes, ttl, name, replicas, tag. */
 export class Publishing {

@@ -30,7 +30,10 @@ const CONNECT_TIMEOUT_MS = 2000
 /** Candidates beyond the number wanted, to choose zones from and to stand in for those that fail. */
 const SPARE_CANDIDATES = 12
 
-type Deps = Parts & { prefetches: Prefetches; lifetimes: Lifetimes }
+type Deps = Pick<Parts, 'settings' | 'temporary' | 'shutdown' | 'mesh' | 'calls'> & {
+  prefetches: Prefetches
+  lifetimes: Lifetimes
+}
 
 /** Has other nodes keep pinned copies, and keeps such copies for them. */
 export class Replicas {

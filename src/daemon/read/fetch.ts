@@ -8,9 +8,11 @@ import { pinForPath } from './path-pins.ts'
 
 type Request = FetchRequest & { /** As the client gave it. */ ref?: string; signal: AbortSignal }
 
+type Deps = Pick<Services, 'store' | 'readers'>
+
 /** Fetches for a client, which reads the store's files itself. So the copy stays lent until the signal aborts. */
 export function fetchAndHold(
-  { readers, store }: Services,
+  { readers, store }: Deps,
   broadcast: BroadcastRecord,
   { only, pin = false, clientVerifies, manifestOnly, waitMs, ref = broadcast.name, signal }: Request,
   report: (event: FetchEvent) => void,

@@ -9,14 +9,16 @@ import type { Services } from '../services.ts'
 /** A look-up that meets a frozen node could take far longer, and would hardly find more. */
 const LOOKUP_MS = 4000
 
+type Deps = Pick<Services, 'mesh' | 'store' | 'readers'>
+
 /** Who the DHT says holds some of a broadcast, or one of its pieces. */
 export async function findHolders(
-  services: Services,
+  deps: Deps,
   broadcast: BroadcastRecord,
   { piece, signal }: { piece?: number; signal: AbortSignal },
 ): Promise<Holder[]> {
-  const { mesh, store } = services
-  const id = piece === undefined ? broadcast.digest : await pieceId(services, broadcast, piece, signal)
+  const { mesh, store } = deps
+  const id = piece === undefined ? broadcast.digest : await pieceId(deps, broadcast, piece, signal)
   const holders = new Map<string, string[]>()
   await withDeadline(signal, LOOKUP_MS, async (signal) => {
     for await (const { id: peerId, addresses } of mesh.providers.find(id, signal)) holders.set(peerId, addresses)
@@ -27,12 +29,7 @@ export async function findHolders(
   return [...holders].map(([peerId, addresses]) => ({ peerId, addresses }))
 }
 
-function pieceId(
-  { readers }: Services,
-  broadcast: BroadcastRecord,
-  piece: number,
-  signal: AbortSignal,
-): Promise<string> {
+function pieceId({ readers }: Deps, broadcast: BroadcastRecord, piece: number, signal: AbortSignal): Promise<string> {
   const { name, pieces } = broadcast
   if (piece >= pieces)
     throw new BcastdError('unknown', `${name} has no piece ${piece}: it has ${pieces}, counted from 0`)

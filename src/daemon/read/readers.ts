@@ -8,15 +8,17 @@ import type { Lease } from '../../transfer/lease.ts'
 import { isHolder } from '../advertising.ts'
 import type { Parts } from '../parts.ts'
 
+type Deps = Pick<Parts, 'mesh' | 'catalog' | 'store' | 'transfers'>
+
 /** Lends out broadcasts by name. Transfers know only digests, and two names with one digest are destroyed apart. */
 export class Readers {
-  readonly #parts: Parts
+  readonly #deps: Deps
   readonly #open = new Map<Scope, string>()
   readonly #failures = new LRUCache<string, string>({ max: 1000 })
 
-  constructor(parts: Parts) {
-    this.#parts = parts
-    parts.catalog.on('destroyed', (destroyed, reason) => {
+  constructor(deps: Deps) {
+    this.#deps = deps
+    deps.catalog.on('destroyed', (destroyed, reason) => {
       for (const [scope, ref] of this.#open) if (ref === refOf(destroyed)) scope.abort(reason)
     })
   }
@@ -27,7 +29,7 @@ export class Readers {
     { signal, waitMs }: { signal: AbortSignal; waitMs?: number },
     work: (lease: Lease, signal: AbortSignal) => Result | Promise<Result>,
   ): Promise<Result> {
-    const { catalog, transfers, store, mesh } = this.#parts
+    const { catalog, transfers, store, mesh } = this.#deps
     const wasHolder = isHolder(store, broadcast.digest)
     using scope = new Scope([signal])
     this.#open.set(scope, refOf(broadcast))
@@ -55,7 +57,7 @@ export class Readers {
   fetchWhole(broadcast: BroadcastRecord, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
     return this.use(broadcast, { signal }, async (lease, signal) => {
       await lease.fetch({ check: 'stat', signal })
-      await Promise.all([pin && this.#parts.store.pin(broadcast.digest, pin), lease.leaveTick()])
+      await Promise.all([pin && this.#deps.store.pin(broadcast.digest, pin), lease.leaveTick()])
       this.forgetFailure(broadcast.digest)
       return (await lease.placeOf()).path
     })

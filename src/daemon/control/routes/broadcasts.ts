@@ -6,10 +6,12 @@ import { infoOf, listed, resolved } from '../../views.ts'
 import { fetchBody, forceQuery, pieceQuery, unpersistBody, waitQuery } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-export function broadcastRoutes(router: Router, services: Services): void {
-  const { catalog, readers, unpersisting, sweeper } = services
+type Deps = Pick<Services, 'mesh' | 'catalog' | 'store' | 'readers' | 'sweeper' | 'unpersisting'>
 
-  router.anyone('GET', '/v1/broadcasts', () => catalog.list().map((broadcast) => listed(services, broadcast)))
+export function broadcastRoutes(router: Router, deps: Deps): void {
+  const { catalog, readers, unpersisting, sweeper } = deps
+
+  router.anyone('GET', '/v1/broadcasts', () => catalog.list().map((broadcast) => listed(deps, broadcast)))
 
   router.anyone('GET', '/v1/refs/:ref', async (exchange) =>
     resolved(await exchange.broadcast(exchange.query(waitQuery).waitMs)),
@@ -17,19 +19,19 @@ export function broadcastRoutes(router: Router, services: Services): void {
 
   router.anyone('GET', '/v1/broadcasts/:ref', async (exchange) => {
     const broadcast = await exchange.broadcast()
-    return readers.use(broadcast, exchange, ({ manifest }) => infoOf(services, broadcast, manifest))
+    return readers.use(broadcast, exchange, ({ manifest }) => infoOf(deps, broadcast, manifest))
   })
 
   router.anyone('GET', '/v1/broadcasts/:ref/holders', async (exchange) => {
     const { piece } = exchange.query(pieceQuery)
-    return findHolders(services, await exchange.broadcast(), { piece, signal: exchange.signal })
+    return findHolders(deps, await exchange.broadcast(), { piece, signal: exchange.signal })
   })
 
   router.anyone('POST', '/v1/broadcasts/:ref/fetch', async (exchange) => {
     const request = await exchange.json(fetchBody)
     const broadcast = await exchange.broadcast(request.waitMs)
     const asked = { ...request, ref: exchange.param('ref'), signal: exchange.signal }
-    await fetchAndHold(services, broadcast, asked, (event) => exchange.line(event))
+    await fetchAndHold(deps, broadcast, asked, (event) => exchange.line(event))
   })
 
   router.ownerOnly('POST', '/v1/broadcasts/:ref/unpersist', async (exchange): Promise<Unpersisted> => {

@@ -12,7 +12,9 @@ import { waitQuery } from '../inputs.ts'
 import { checkPreconditions, rangeIfCurrent } from '../preconditions.ts'
 import type { Router } from '../router.ts'
 
-export function contentRoutes(router: Router, { readers }: Services): void {
+type Deps = Pick<Services, 'readers'>
+
+export function contentRoutes(router: Router, { readers }: Deps): void {
   router.conditional('/v1/broadcasts/:ref/content/*', async (exchange) => {
     const { waitMs } = exchange.query(waitQuery)
     const broadcast = await exchange.broadcast(waitMs)

@@ -10,7 +10,9 @@ const reporter =
   (exchange: Exchange, broadcast: BroadcastRecord) => (event: RolloutEvent['event'], nodes: NodeProgress[]) =>
     exchange.line<RolloutEvent>({ event, broadcast: resolved(broadcast), nodes })
 
-export function fleetRoutes(router: Router, { pushes, rollouts }: Services): void {
+type Deps = Pick<Services, 'rollouts' | 'pushes'>
+
+export function fleetRoutes(router: Router, { pushes, rollouts }: Deps): void {
   router.ownerOnly('POST', '/v1/broadcasts/:ref/push', async (exchange) => {
     const request = await exchange.json(pushBody)
     const broadcast = await exchange.broadcast()

@@ -6,8 +6,10 @@ import type { Router } from '../router.ts'
 
 const hashesQuery = pieceQuery.extend({ count: pieceQuery.shape.piece })
 
+type Deps = Pick<Services, 'readers'>
+
 /** With these, a client that reads the store's files can check each block without waiting for the rest of its piece. */
-export function hashRoutes(router: Router, { readers }: Services): void {
+export function hashRoutes(router: Router, { readers }: Deps): void {
   router.anyone('GET', '/v1/broadcasts/:ref/hashes', async (exchange) => {
     const { piece: first = 0, count = 1 } = exchange.query(hashesQuery)
     const broadcast = await exchange.broadcast()

@@ -5,24 +5,26 @@ import { peersOf, statusOf } from '../../views.ts'
 import { statusQuery, verifyBody } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-export function nodeRoutes(router: Router, services: Services): void {
+type Deps = Pick<Services, 'settings' | 'shutdown' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'keyDetector'>
+
+export function nodeRoutes(router: Router, deps: Deps): void {
   router.anyone('GET', '/v1/status', (exchange): Status => {
-    const status = statusOf(services)
+    const status = statusOf(deps)
     if (router.role !== 'owner') return { ...status, privatePaths: [] }
     const { fingerprints } = exchange.query(statusQuery)
-    return fingerprints ? { ...status, secretFingerprints: services.keyDetector.fingerprints } : status
+    return fingerprints ? { ...status, secretFingerprints: deps.keyDetector.fingerprints } : status
   })
 
-  router.anyone('GET', '/v1/peers', () => peersOf(services))
+  router.anyone('GET', '/v1/peers', () => peersOf(deps))
 
   router.ownerOnly('POST', '/v1/stop', ({ outgoing }) => {
-    outgoing.once('close', () => void services.shutdown.run())
+    outgoing.once('close', () => void deps.shutdown.run())
   })
 
   router.ownerOnly('POST', '/v1/verify', async (exchange) => {
     const { signal } = exchange
     const { ref } = await exchange.json(verifyBody)
-    const only = ref === undefined ? undefined : await services.catalog.resolve(ref, { signal })
-    return verifyCopies(services, only, signal)
+    const only = ref === undefined ? undefined : await deps.catalog.resolve(ref, { signal })
+    return verifyCopies(deps, only, signal)
   })
 }

@@ -9,9 +9,11 @@ import { resolved } from '../../views.ts'
 import { draftBody, publishBody, uploadQuery } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-export function publishRoutes(router: Router, services: Services): void {
-  const { publishing, store, keyDetector } = services
-  const { pieceSize } = services.settings
+type Deps = Pick<Services, 'settings' | 'store' | 'keyDetector' | 'publishing'>
+
+export function publishRoutes(router: Router, deps: Deps): void {
+  const { publishing, store, keyDetector } = deps
+  const { pieceSize } = deps.settings
   const drafts = new Drafts(store)
 
   router.ownerOnly('POST', '/v1/broadcasts', async (exchange) => {

@@ -4,7 +4,9 @@ import type { Services } from '../../services.ts'
 import { tagBody } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-export function tagRoutes(router: Router, { catalog }: Services): void {
+type Deps = Pick<Services, 'catalog'>
+
+export function tagRoutes(router: Router, { catalog }: Deps): void {
   router.anyone('GET', '/v1/tags/:tag', async (exchange): Promise<TagMove[]> => {
     const tag = checkTag(exchange.param('tag'))
     await catalog.refreshTag(tag, exchange.signal)
