@@ -1,3 +1,7 @@
+// This file and record.ts are what the rest of a node sees of the catalog.
+// - storage/ owns what is on disk: the records by id, and the indexes that can be rebuilt from them.
+// - rules/ owns what a set of records means. The `Ledger` is the one way in for a record, this node's or a peer's.
+// - protocol/ owns all talk with other nodes. The `Author` makes this node's records, and `Grants` keeps its promises.
 import { EventEmitter, setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
 import type { Database } from '../base/database.ts'

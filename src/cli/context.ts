@@ -2,17 +2,17 @@ import type { Command } from 'commander'
 import type { Cluster } from '../client/cluster.ts'
 import { connect } from '../client/connect.ts'
 import type { Interrupts } from './interrupts.ts'
-import type { Printer } from './output.ts'
+import type { Output } from './output.ts'
 
 /** What every command is given. */
 export class Context {
-  readonly output: Printer
+  readonly output: Output
   readonly interrupts: Interrupts
   readonly signal: AbortSignal
   readonly program: Command
   #cluster?: Cluster
 
-  constructor({ program, output, interrupts }: { program: Command; output: Printer; interrupts: Interrupts }) {
+  constructor({ program, output, interrupts }: { program: Command; output: Output; interrupts: Interrupts }) {
     this.program = program
     this.output = output
     this.interrupts = interrupts

@@ -1,12 +1,15 @@
+// The command line is a client like any other. A file in commands/ parses one command's arguments and calls the library.
+// `Context` owns the connection, `Output` what is printed, and `Interrupts` the signals. launch/ starts a daemon, and
+// terminal/ draws tables and progress.
 import { CommanderError } from 'commander'
 import { BcastdError, EXIT_CODES } from '../base/errors.ts'
 import { exactArguments } from './exact-arguments.ts'
 import { Interrupted, Interrupts } from './interrupts.ts'
-import { Printer } from './output.ts'
+import { Output } from './output.ts'
 import { createProgram } from './program.ts'
 
 // Read before parsing, so that a mistake in the arguments is reported as JSON too.
-const output = new Printer({ json: process.argv.includes('--json') })
+const output = new Output({ json: process.argv.includes('--json') })
 const context = createProgram(output, new Interrupts())
 const { program, signal } = context
 

@@ -8,7 +8,7 @@ import { type Column, table } from './terminal/table.ts'
 import { isTerminal, paint } from './terminal/text.ts'
 
 /** Results go to standard output, and everything else to standard error. */
-export class Printer {
+export class Output {
   readonly json: boolean
   #live?: LiveArea
   #hasResult = false

@@ -21,7 +21,7 @@ import { addVerify } from './commands/verify.ts'
 import { addWhere } from './commands/where.ts'
 import { Context } from './context.ts'
 import type { Interrupts } from './interrupts.ts'
-import type { Printer } from './output.ts'
+import type { Output } from './output.ts'
 
 const GROUPS = {
   'Run a node:': [addStart, addStop, addStatus, addPeers, addSecret],
@@ -42,7 +42,7 @@ Exit codes:
   0 done   1 failed   2 wrong usage or settings   3 no daemon
   4 no such name   5 not reachable   6 no space   7 a local path`
 
-export function createProgram(output: Printer, interrupts: Interrupts): Context {
+export function createProgram(output: Output, interrupts: Interrupts): Context {
   const program = new Command('bcastd')
     .description('Send a file or a directory to a whole cluster in about the time of one copy.')
     .option('--home <dir>', "the node's identity, store and socket (or BCASTD_HOME)", homePath)

@@ -1,11 +1,11 @@
 import type { RolloutEvent } from '../api/types.ts'
-import type { Printer } from './output.ts'
+import type { Output } from './output.ts'
 import { rolloutTable } from './terminal/rollout-table.ts'
 
 type Watch = (onProgress: (event: RolloutEvent) => void) => Promise<unknown>
 
 /** Draws a rollout while it runs. Its last state is the result even if it fails, since that shows who is behind. */
-export async function showRollout(output: Printer, watch: Watch): Promise<void> {
+export async function showRollout(output: Output, watch: Watch): Promise<void> {
   const live = await output.live()
   let latest: RolloutEvent | undefined
   try {

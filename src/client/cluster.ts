@@ -1,3 +1,7 @@
+// The client runs in the caller's process and with the caller's rights. Only it opens the paths of sources and outputs.
+// - connection.ts owns the requests to the daemon, and ends them all when it is closed.
+// - snapshot/ reads a source into a draft that the daemon lends, and output/ copies out of the store's files.
+// - values/ owns the encoding of JavaScript values, and the cache of decoded ones.
 import type * as Api from '../api/types.ts'
 import { MIB } from '../content/limits.ts'
 import { checkTag, parsePieceReference } from '../content/reference.ts'

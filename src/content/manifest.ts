@@ -1,3 +1,5 @@
+// content/ says what a broadcast is, for the client and the daemon alike, and owns no state. A manifest lists the files,
+// layout.ts maps those to blocks and pieces, hash.ts gives each its id, and reference.ts parses the names that users type.
 import type { RawPath } from './raw-path.ts'
 
 export const KINDS = ['file', 'directory', 'value'] as const

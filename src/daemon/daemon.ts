@@ -1,3 +1,8 @@
+// Wires a node together. parts.ts opens what holds its state, services.ts builds what acts on that, and `Shutdown` ends both.
+// - control/ and monitor/ turn HTTP requests into calls of the services.
+// - publish/ and read/ own a publish or a fetch while a client waits for it.
+// - lifecycle/ decides when pins, copies and names end.
+// - fleet/ owns what a node does for the cluster's sake: pushes, rollouts and the tags that it follows.
 import type { Logger } from 'pino'
 import { fingerprintsIn, KeyDetector } from '../settings/key-detector.ts'
 import { formatSecret } from '../settings/secret.ts'

@@ -1,3 +1,8 @@
+// The mesh knows nodes and messages, and nothing of broadcasts.
+// - transport/ owns the libp2p node, its handshake and its addresses.
+// - control/ owns the connections. The `Roster` alone says who is connected, and the others follow its events.
+// - membership/ decides whom to dial, and owns the address book and the roll of members.
+// - dht/ owns provider records, and survey/ the questions that go to every node.
 import './polyfills.ts'
 import { randomUUID } from 'node:crypto'
 import { EventEmitter } from 'node:events'

@@ -7,7 +7,7 @@ import { resolveRef } from '../calls.ts'
 import type { Connection } from '../connection.ts'
 import { noSpace, pathError } from '../disk.ts'
 import type { GetOptions } from '../options.ts'
-import { Output } from './output.ts'
+import { OutputWriter } from './output.ts'
 import { preview } from './selection.ts'
 import { pour } from './sink.ts'
 import { StoreReader } from './store-reader.ts'
@@ -19,7 +19,7 @@ export async function get(connection: Connection, ref: string, options: GetOptio
   const target = findTarget(selection.manifest, options.output)
   const reader = new StoreReader(connection, broadcast.ref, selection, options)
   try {
-    await (target.sink ? pour(reader, target.path, options) : new Output(reader, target, options).write())
+    await (target.sink ? pour(reader, target.path, options) : new OutputWriter(reader, target, options).write())
   } catch (error) {
     if (isOutOfSpace(error)) {
       const directory = target.sink || whatIsAt(target.path)?.isDirectory() ? target.path : dirname(target.path)

@@ -20,7 +20,7 @@ import { writeTree } from './write-tree.ts'
 const MAX_LISTED = 20
 
 /** The caller's copy. It is made under a temporary name, and moved to its place once whole. */
-export class Output {
+export class OutputWriter {
   readonly #reader: StoreReader
   readonly #target: OutputTarget
   readonly #options: GetOptions
