@@ -4,7 +4,11 @@ import { basename, resolve } from 'node:path'
 import { build } from 'esbuild'
 
 const shared = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' }
-const entryPoints = { index: 'src/index.ts', 'snapshot-worker': 'src/client/snapshot/worker.ts' }
+const entryPoints = {
+  index: 'src/index.ts',
+  'snapshot-worker': 'src/client/snapshot/worker.ts',
+  'mover-worker': 'src/blocks/worker.ts',
+}
 
 /** What src/cli imports only when it needs it, the daemon above all, is left out and becomes an entry of its own. */
 const lazyPartsApart = {

@@ -27,6 +27,7 @@ export interface NodeOptions extends Pick<ConnectOptions, 'cacheSize'> {
   announce?: string | string[]
   piece_size?: Amount
   stall_timeout?: string
+  threads?: number | 'auto'
   zone?: string
   labels?: Record<string, string>
   follow?: { tag: string; link?: string; exec?: string | string[] }[]

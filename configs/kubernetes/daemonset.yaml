@@ -50,7 +50,7 @@ spec:
       initContainers:
         # The kubelet creates host directories for root, and fsGroup does not apply to them.
         - name: own-directories
-          image: bcastd:0.1.0
+          image: bcastd:0.2.0
           command: [chown, '4770:4770', /var/lib/bcastd, /srv/bcastd]
           workingDir: /
           securityContext:
@@ -62,7 +62,7 @@ spec:
             - { name: store, mountPath: /srv/bcastd }
       containers:
         - name: bcastd
-          image: bcastd:0.1.0
+          image: bcastd:0.2.0
           env:
             - name: BCASTD_SECRET
               valueFrom:

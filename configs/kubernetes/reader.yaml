@@ -17,7 +17,7 @@ spec:
       type: RuntimeDefault
   containers:
     - name: reader
-      image: bcastd:0.1.0
+      image: bcastd:0.2.0
       workingDir: /
       command: [sh, -c, 'model=$(bcastd path prod --wait 10m) && ls -lR "$model"']
       env:

@@ -2,15 +2,16 @@ import type { Socket } from 'node:net'
 import type { Stream } from '@libp2p/interface'
 import { asBuffer } from '../content/hash.ts'
 
-/** Something that moves a link's bytes in order. */
+/** What moves a pipe's bytes: a libp2p stream, or a lane's socket. */
 export interface Carrier {
-  readonly kind: 'lane' | 'stream'
   /** Bytes accepted and not yet passed on. */
   readonly backlog: number
   /** `onData` may use its chunk only until it returns. */
   listen(onData: (chunk: Buffer, length: number) => void, onClose: (error?: Error) => void): void
-  /** `done` is called once `bytes` may be reused and there is room for more, or the carrier has closed. */
-  write(bytes: Buffer, done?: () => void): void
+  /** `done` is called later, once `bytes` may be reused and there is room for more, or the carrier has closed. */
+  write(bytes: Buffer, done?: (error?: Error | null) => void): void
+  pause(): void
+  resume(): void
   close(): void
 }
 
@@ -23,7 +24,6 @@ export function streamCarrier(stream: Stream): Carrier {
   }
   for (const event of ['idle', 'drain', 'close'] as const) stream.addEventListener(event, release)
   return {
-    kind: 'stream',
     get backlog() {
       return stream.writeBufferLength
     },
@@ -36,10 +36,16 @@ export function streamCarrier(stream: Stream): Carrier {
       if (stream.status !== 'open') queueMicrotask(onClose)
     },
     write(bytes, done) {
+      if (stream.status !== 'open' || stream.writeStatus !== 'writable') return
       // The layers below keep what they are given until some later time that they do not tell.
       stream.send(done ? Buffer.from(bytes) : bytes)
-      if (done) waiting.push(done)
-      release()
+      if (done && waiting.push(done) === 1) setImmediate(release)
+    },
+    pause() {
+      if (stream.readStatus === 'readable') stream.pause()
+    },
+    resume() {
+      if (stream.readStatus === 'paused') stream.resume()
     },
     // Aborting a stream in the tick that opened it throws where nothing can catch it.
     close: () => void setImmediate(() => stream.abort(new Error('the link is closed'))),
@@ -54,7 +60,6 @@ export function socketCarrier(
   let failure: Error | undefined
   socket.setNoDelay(true).on('error', (error) => (failure = error))
   return {
-    kind: 'lane',
     get backlog() {
       return socket.writableLength
     },
@@ -64,6 +69,8 @@ export function socketCarrier(
       if (socket.destroyed) queueMicrotask(() => onClose(failure))
     },
     write: (bytes, done) => void socket.write(bytes, done),
+    pause: () => void socket.pause(),
+    resume: () => void socket.resume(),
     close: () => void socket.destroy(),
   }
 }

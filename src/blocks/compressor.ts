@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache'
 import { KIB } from '../content/limits.ts'
 
 const PERIOD_MS = 100
@@ -17,7 +18,7 @@ export interface CompressorDeps {
 export class Compressor {
   readonly #deps: CompressorDeps
   /** After blocks that would not shrink, ever more of the next from the same content are sent untried. */
-  readonly #skips = new WeakMap<object, { most: number; left: number }>()
+  readonly #skips = new LRUCache<string, { most: number; left: number }>({ max: 64 })
   #period = { start: 0, bytes: 0, busyMs: 0 }
   /** Set while sending plain: the rate with compression, which sending plain has to beat. */
   #rateToBeat?: number
@@ -30,7 +31,7 @@ export class Compressor {
   }
 
   /** The block's compressed form, if it should be sent in it. */
-  pack(bytes: Buffer, content: object): Buffer | undefined {
+  pack(bytes: Buffer, content: string): Buffer | undefined {
     const now = this.#deps.now()
     if (now - this.#period.start >= PERIOD_MS) this.#review(now)
     this.#period.bytes += bytes.length

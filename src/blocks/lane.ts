@@ -9,8 +9,10 @@ import { type Carrier, socketCarrier } from './carrier.ts'
 /** Lets one peer in, once. It travels over the libp2p stream, so only that member knows it. */
 export interface Ticket {
   id: string
-  key: Uint8Array<ArrayBuffer>
+  key: Uint8Array
 }
+
+export const newTicket = (): Ticket => ({ id: randomUUID(), key: new Uint8Array(randomBytes(32)) })
 
 /** Generous, since the stream works meanwhile, and a fleet that starts fetching at once is slow to answer. */
 const HANDSHAKE_MS = 20_000
@@ -24,32 +26,37 @@ const TLS_OPTIONS = {
 
 /** Where peers open direct lanes: TLS sockets that carry the same frames as the libp2p stream, for far less CPU. */
 export class LaneListener {
-  port?: number
+  readonly #catchUp: () => void
   readonly #servers: tls.Server[] = []
   readonly #tickets = new Map<string, { key: Uint8Array; admit(carrier: Carrier): void }>()
   readonly #claimed = new WeakMap<tls.TLSSocket, string>()
   readonly #sockets = new Set<Socket>()
   #admitted = 0
 
-  /** On the same port for each host. Port 0 is any free one. */
-  async listen(hosts: string[], port: number): Promise<void> {
+  /** `catchUp` takes in invitations that are on their way from another thread. */
+  constructor(catchUp: () => void) {
+    this.#catchUp = catchUp
+  }
+
+  /** On the same port for each host, which it returns. Port 0 is any free one. */
+  async listen(hosts: string[], wanted: number): Promise<number> {
+    let port = wanted
     for (const host of hosts) {
       const server = this.#createServer()
       this.#servers.push(server)
-      await once(server.listen({ host, port: this.port ?? port, ipv6Only: true }), 'listening')
-      this.port = (server.address() as AddressInfo).port
+      await once(server.listen({ host, port, ipv6Only: true }), 'listening')
+      port = (server.address() as AddressInfo).port
     }
+    return port
   }
 
-  /** Returns the ticket, and a function that voids it. */
-  invite(admit: (carrier: Carrier) => void): [Ticket, () => void] {
-    const ticket = { id: randomUUID(), key: new Uint8Array(randomBytes(32)) }
-    this.#tickets.set(ticket.id, { key: ticket.key, admit })
-    return [ticket, () => void this.#tickets.delete(ticket.id)]
+  /** Returns a function that voids the ticket. */
+  invite({ id, key }: Ticket, admit: (carrier: Carrier) => void): () => void {
+    this.#tickets.set(id, { key, admit })
+    return () => void this.#tickets.delete(id)
   }
 
   close(): void {
-    this.port = undefined
     for (const server of this.#servers.splice(0)) server.close()
     for (const socket of this.#sockets) socket.destroy()
   }
@@ -57,6 +64,7 @@ export class LaneListener {
   #createServer(): tls.Server {
     const pskCallback = (socket: tls.TLSSocket, id: string) => {
       this.#claimed.set(socket, id)
+      this.#catchUp()
       return this.#tickets.get(id)?.key ?? null
     }
     const server = tls.createServer({ ...TLS_OPTIONS, handshakeTimeout: HANDSHAKE_MS, pskCallback }, (socket) => {

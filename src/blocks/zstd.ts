@@ -1,5 +1,6 @@
 import zstd from '@toondepauw/node-zstd'
-import { blockPool } from './buffer-pool.ts'
+import { BLOCK_SIZE } from '../content/limits.ts'
+import { Frame, FrameKind } from './frames.ts'
 
 const MAGIC = 0xfd2fb528
 const RLE = 1
@@ -9,13 +10,14 @@ const decoder = new zstd.Decoder()
 
 export const pack = (bytes: Buffer): Buffer => encoder.encodeSync(bytes)
 
-/** Into a pooled buffer. If the decoder's own were kept, the collector would cost several times what decoding does. */
-export function unpack(packed: Buffer): Buffer {
-  if (!isOneZstdBlock(packed)) throw new RangeError('a compressed block is not a single zstd block')
-  const plain = decoder.decodeSync(packed)
-  const buffer = blockPool.take()
-  if (plain.length > buffer.length) throw new RangeError('a compressed block is too large')
-  return buffer.subarray(0, plain.copy(buffer))
+/** Into a pooled frame. If the decoder's own buffer were kept, the collector would cost several times what decoding does. */
+export function unpack({ key, index, payload }: Pick<Frame, 'key' | 'index' | 'payload'>): Frame {
+  if (!isOneZstdBlock(payload)) throw new RangeError('a compressed block is not a single zstd block')
+  const plain = decoder.decodeSync(payload)
+  if (plain.length > BLOCK_SIZE) throw new RangeError('a compressed block is too large')
+  const frame = Frame.take({ kind: FrameKind.block, key, index }, plain.length)
+  plain.copy(frame.payload)
+  return frame
 }
 
 /**

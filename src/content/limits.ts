@@ -20,3 +20,6 @@ export const MAX_LIVE_BROADCASTS = 100_000
 export const MAX_NAME_BYTES = 255
 /** Leaves room for the store's or the output's own path within Linux's 4,096. */
 export const MAX_PATH_BYTES = 3584
+
+/** For moving blocks. Each has a lane to a peer. */
+export const MAX_THREADS = 64

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino'
 import type { Database } from '../base/database.ts'
+import { Threads } from '../blocks/threads.ts'
 import { Catalog } from '../catalog/catalog.ts'
 import { Mesh } from '../mesh/mesh.ts'
 import { controlSocket } from '../settings/paths.ts'
@@ -42,10 +43,13 @@ export async function openParts(
   const catalog = await Catalog.open({ db, network: mesh, log })
   shutdown.defer('catalog', () => catalog.stop())
 
+  const { threads: count, store: storeSettings, limit } = settings
+  const threads = new Threads({ threads: count, cacheSize: storeSettings.cacheSize, uploadLimit: limit.upload })
   const otherCopies = new OtherCopies({ mesh, calls, catalog })
   const store = await Store.open(
     {
       db,
+      threads,
       log,
       heldElsewhere: (digest) => otherCopies.allowEviction(digest, shutdown.signal),
       signedNames: (digest) => catalog.signedNames(digest),
@@ -63,10 +67,14 @@ export async function openParts(
     },
   )
   shutdown.defer('store', () => store.close())
+  shutdown.defer('movers', () => threads.stop())
   if (!temporary) otherCopies.answerFrom(store)
 
   const namesLike = catalog.namesLike.bind(catalog)
-  const transfers = new Transfers({ mesh, store, log, namesLike, named: (digest) => catalog.named(digest) }, settings)
+  const transfers = new Transfers(
+    { mesh, store, threads, log, namesLike, named: (digest) => catalog.named(digest) },
+    settings,
+  )
   shutdown.defer('transfers', () => transfers.stop())
 
   return { settings, temporary, log, shutdown, db, mesh, calls, catalog, otherCopies, store, transfers }

@@ -2,7 +2,7 @@ import { VERSION } from '../base/version.ts'
 import type { Profile } from './types.ts'
 
 /** Two nodes exchange content only if they have the same number. All else works between any two. */
-export const PIECE_PROTOCOL_VERSION = 2
+export const PIECE_PROTOCOL_VERSION = 3
 /** The last whose nodes do not say which they speak. */
 export const UNSTATED_PIECE_PROTOCOL = 2
 

@@ -195,6 +195,11 @@ export class Mesh extends EventEmitter<{ peer: [Peer]; gone: [peerId: string] }>
     return this.#roster.all().map(({ peer }) => peer)
   }
 
+  /** About how many members there are: exact up to 21. */
+  estimateSize(): number {
+    return this.#neighbours.estimateSize()
+  }
+
   peer(id: string): Peer | undefined {
     return this.#roster.get(id)?.peer
   }

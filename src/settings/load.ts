@@ -48,6 +48,7 @@ export function loadSettings(given: SettingsInput = {}, env: Environment = proce
       upload: first((layer) => layer.limit?.upload) ?? Infinity,
       download: first((layer) => layer.limit?.download) ?? Infinity,
     },
+    threads: first((layer) => layer.threads) ?? 'auto',
     lane: { enabled: first((layer) => layer.lane?.enabled) ?? true, port: first((layer) => layer.lane?.port) ?? 0 },
     dht: { recordLifetimeMs: first((layer) => layer.dht?.record_lifetime) ?? parseDuration('24h') },
     socket: {

@@ -69,6 +69,7 @@ export function settingsSchema(locate: (path: string) => string) {
     announce: addresses(parseDialAddress),
     piece_size: scalar(values.readPieceSize),
     stall_timeout: scalar(values.readPeriod),
+    threads: scalar(values.readThreads),
     zone: text,
     labels,
     follow: z

@@ -17,6 +17,8 @@ export interface Settings {
   announce: string[]
   pieceSize: number
   stallTimeoutMs: number
+  /** How many move blocks. */
+  threads: number | 'auto'
   zone?: string
   labels: Record<string, string>
   follow: Follow[]

@@ -1,6 +1,6 @@
 // Readers for single settings. Each takes the value as a file has it and as a variable spells it.
 import { readFileSync } from 'node:fs'
-import { BLOCK_SIZE, MAX_PIECE_SIZE } from '../content/limits.ts'
+import { BLOCK_SIZE, MAX_PIECE_SIZE, MAX_THREADS } from '../content/limits.ts'
 import { parseEndpoint } from './address.ts'
 import { refusal } from './refusal.ts'
 import { parseDuration, parseSize } from './units.ts'
@@ -69,4 +69,10 @@ export function readFollowList(text: string): unknown {
     const [tag, link] = item.includes('=') ? splitPair(item) : [item.trim()]
     return { tag, link }
   })
+}
+
+export function readThreads(text: string): number | 'auto' {
+  if (text.toLowerCase() === 'auto') return 'auto'
+  if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= MAX_THREADS) return Number(text)
+  throw new Error(`expected auto, or a number from 1 to ${MAX_THREADS}`)
 }

@@ -5,10 +5,9 @@ import { folderPaths, storedMode } from '../content/folder.ts'
 import { hashBlocks } from '../content/hash.ts'
 import { HASH_SIZE } from '../content/limits.ts'
 import type { Manifest } from '../content/manifest.ts'
-import { copyBlocks } from './copy-blocks.ts'
 import type { Copy } from './copy.ts'
 import type { Draft } from './draft.ts'
-import { FileTree, type FileTreeOptions } from './file-tree.ts'
+import type { FileTree } from './places.ts'
 import type { StoreIndex } from './store-index.ts'
 import type { Volume } from './volume.ts'
 
@@ -51,13 +50,13 @@ export async function mergeIn({ index, draft, copy, manifest, manifestBytes }: A
 
 const mismatch = () => new BcastdError('invalid', "the draft's files do not match its manifest")
 
-async function fillFrom(source: Omit<FileTreeOptions, 'layout'>, volume: Volume): Promise<void> {
+async function fillFrom(source: Omit<FileTree, 'layout'>, volume: Volume): Promise<void> {
   const { layout } = volume
   let failure: unknown = mismatch()
   const onFailed = (error: unknown) => (failure = error)
   volume.on('failed', onFailed)
   try {
-    await copyBlocks({ from: new FileTree({ ...source, layout }), blocks: layout.allBlocks, shift: 0 }, volume)
+    await volume.copyFrom([{ from: { ...source, layout }, blocks: layout.allBlocks, shift: 0 }])
     await volume.flush()
   } finally {
     volume.off('failed', onFailed)

@@ -98,7 +98,6 @@ export class Checkpoints {
 
   async #save(copies: Copy[]): Promise<void> {
     const volumes = copies.flatMap((copy) => (copy.removed ? [] : copy.loadedVolumes))
-    await Promise.all(volumes.map((volume) => volume.flush()))
     const before = volumes.map((volume) => ({ volume, written: volume.holdings.written.clone() }))
     try {
       await syncFiles(this.#top, unsyncedFiles(before))
@@ -128,8 +127,9 @@ export class Checkpoints {
 
 function* unsyncedFiles(volumes: { volume: Volume; written: RangeSet }[]): Generator<RawPath> {
   for (const { volume, written } of volumes) {
+    const { folder, root } = volume.tree
     for (const run of written.minus(volume.holdings.synced)) {
-      for (const { entry } of volume.layout.extents(...run)) yield under(volume.tree.root, entry.path)
+      for (const { entry } of volume.layout.extents(...run)) yield folder.absolute(under(root, entry.path))
     }
   }
 }

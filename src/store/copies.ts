@@ -1,7 +1,7 @@
 import type { Logger } from 'pino'
 import { messageOf } from '../base/errors.ts'
+import type { Threads } from '../blocks/threads.ts'
 import { type RawPath, rawToText } from '../content/raw-path.ts'
-import { BlockCache } from './block-cache.ts'
 import { Checkpoints, type CheckpointsDeps } from './checkpoints.ts'
 import { Copy, type CopyDeps } from './copy.ts'
 import type { CopyRecord, Place } from './index.generated.ts'
@@ -11,6 +11,7 @@ import type { Volume } from './volume.ts'
 
 export interface CopiesDeps extends CheckpointsDeps {
   directory: StoreDirectory
+  threads: Threads
   onPiece: (id: string, isManifest: boolean) => void
 }
 
@@ -39,7 +40,7 @@ export class Copies {
   readonly #recounting = new Set<Copy>()
   #uses = 0
 
-  constructor(deps: CopiesDeps, { cacheSize }: { cacheSize: number }) {
+  constructor(deps: CopiesDeps) {
     const { index, directory, log, onPiece } = deps
     this.#index = index
     this.#directory = directory
@@ -47,10 +48,10 @@ export class Copies {
     this.#checkpoints = new Checkpoints(deps, directory.copies)
     this.#copyDeps = {
       index,
-      cache: new BlockCache(cacheSize),
+      threads: deps.threads,
       onVolume: (copy, volume, inManifest) => {
         const touch = () => this.touch(copy)
-        volume.on('held', touch).on('lost', touch)
+        volume.on('held', touch).on('written', touch).on('lost', touch)
         volume.on('piece', (piece) => onPiece(volume.pieceId(piece), inManifest))
       },
       onStray: (copy, path, movedTo) => this.#noteStray(copy, path, movedTo),
@@ -72,7 +73,6 @@ export class Copies {
   }
 
   async close(): Promise<void> {
-    await Promise.all([...this.all()].flatMap((copy) => copy.loadedVolumes.map((volume) => volume.close())))
     await Promise.allSettled(this.#removals)
     await this.#checkpoints.stop()
   }
@@ -109,8 +109,9 @@ export class Copies {
   }
 
   /** Returns once all that the copy holds now would survive a power cut. */
-  save(copy: Copy): Promise<void> {
-    return this.#checkpoints.save([copy])
+  async save(copy: Copy): Promise<void> {
+    await Promise.all(copy.loadedVolumes.map((volume) => volume.flush()))
+    await this.#checkpoints.save([copy])
   }
 
   /** Call it when its names have changed. */

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { errnoOf } from '../base/errors.ts'
 import { type Footprint, onDisk } from '../base/footprint.ts'
 import { CopyFolder, STRAYS, VIEWS } from '../blocks/copy-folder.ts'
+import type { Threads } from '../blocks/threads.ts'
 import { folderPaths, storedMode } from '../content/folder.ts'
 import { blocksIn, digestOf, fromHex, hashBlocks } from '../content/hash.ts'
 import { Layout } from '../content/layout.ts'
@@ -9,11 +10,10 @@ import { BLOCK_SIZE, MAX_MANIFEST_SIZE } from '../content/limits.ts'
 import { decodeManifest } from '../content/manifest-codec.ts'
 import type { Manifest } from '../content/manifest.ts'
 import type { RawPath } from '../content/raw-path.ts'
-import type { BlockCache } from './block-cache.ts'
 import type { TreeOptions } from './directories.ts'
-import type { FileTreeOptions } from './file-tree.ts'
 import { Holdings } from './holdings.ts'
 import type { CopyRecord } from './index.generated.ts'
+import type { FileTree } from './places.ts'
 import { RealFiles } from './real-files.ts'
 import { Stamps } from './stamps.ts'
 import type { StoreIndex } from './store-index.ts'
@@ -35,7 +35,7 @@ export interface Content {
 
 export interface CopyDeps {
   index: StoreIndex
-  cache: BlockCache
+  threads: Threads
   onVolume(copy: Copy, volume: Volume, inManifest: boolean): void
   onStray(copy: Copy, path: RawPath, movedTo: RawPath): void
 }
@@ -242,7 +242,7 @@ export class Copy {
     return { manifest, volume, tree, files: new RealFiles(tree, volume), skeleton: skeletonOf(entries) }
   }
 
-  #openVolume(inManifest: boolean, shape: Omit<FileTreeOptions, 'folder'> & { pieceIds: Buffer }): Volume {
+  #openVolume(inManifest: boolean, shape: Omit<FileTree, 'folder'> & { pieceIds: Buffer }): Volume {
     const { digest, folder } = this
     const holdings = inManifest ? this.manifestHoldings : this.holdings
     const volume = new Volume(this.#deps, { digest, folder, inManifest, holdings, ...shape })

@@ -3,6 +3,8 @@ import { BcastdError } from '../base/errors.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { TimeSlice } from '../base/time-slice.ts'
 import { mayChange, under } from '../blocks/copy-folder.ts'
+import { BLANK } from '../blocks/stamp-table.ts'
+import { changeFile } from '../blocks/stored-file.ts'
 import { storedMode } from '../content/folder.ts'
 import type { Entry, FileEntry } from '../content/manifest.ts'
 import { type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
@@ -32,7 +34,8 @@ export class RealFiles {
     this.#volume = volume
     this.directories = new Directories(tree)
     // Whoever damaged a file may still be writing to it, so it is hashed again after its repair.
-    volume.on('lost', (blocks) => this.distrust(blocks))
+    volume.on('lost', (blocks) => this.#distrust(blocks))
+    volume.on('written', () => tree.stamps.noteWrites())
   }
 
   /** Brings what is held of `entries` into line with the disk, both ways. Returns the blocks that were damaged. */
@@ -70,9 +73,21 @@ export class RealFiles {
   }
 
   /** Voids the stamps of the files that lie in `blocks`. */
-  distrust(blocks: RangeSet): void {
+  #distrust(blocks: RangeSet): void {
     for (const run of blocks)
       for (const { entry } of this.#volume.layout.extents(...run)) this.#tree.stamps.set(entry, 0)
+  }
+
+  /**
+   * Lets the files that `blocks` begin be stamped as they are written, which saves hashing them again. A ctime hides a
+   * write that came during one of the store's own, so this is only for a reader who waits to be handed those files.
+   */
+  #stampAsWritten(blocks: RangeSet): void {
+    const { layout, held } = this.#volume
+    for (const file of layout.files) {
+      const [start, end] = layout.blocksOfFile(file)
+      if (blocks.next(start) < end && held.next(start) >= end) this.#tree.stamps.set(file.entry, BLANK)
+    }
   }
 
   /** Takes in those of `blocks` that lie in files which have come back, or were written before a crash. */
@@ -109,7 +124,7 @@ export class RealFiles {
       if (entry.type === 'link') this.#restoreLink(entry, stats)
       else if (entry.size > 0 && !this.#isIntact(entry, stats)) intact = false
       else if (stats?.size !== entry.size || (stats.mode & 0o7777) !== storedMode(entry.executable))
-        await this.#volume.tree.trim(entry)
+        await this.#trim(entry)
       await timeSlice.step()
     }
     if (holdings.written.covers(0, layout.blockCount)) await this.directories.protect()
@@ -119,10 +134,12 @@ export class RealFiles {
   /** Scans `entries`, has `fill` write what is missing, and seals them: again, if they change meanwhile. */
   async mend(entries: Entry[], options: ScanOptions, fill: (damaged: RangeSet) => Promise<void>): Promise<void> {
     for (let pass = 0; pass < MAX_PASSES; pass++) {
-      await fill(await this.scan(entries, pass === 0 ? options : { signal: options.signal }))
+      const damaged = await this.scan(entries, pass === 0 ? options : { signal: options.signal })
+      this.#stampAsWritten(this.#volume.layout.blocksOfEntries(entries))
+      await fill(damaged)
       if (await this.seal(entries)) return
     }
-    const root = rawToText(this.#volume.tree.root)
+    const root = rawToText(this.#tree.folder.absolute(this.#tree.root))
     throw new BcastdError('failed', `another program keeps changing ${root} in the store: stop it, and try again`)
   }
 
@@ -152,6 +169,16 @@ export class RealFiles {
     if (mayChange(stats)) folder.chmod(under(root, entry.path), storedMode(entry.executable))
     else this.directories.setAside(under(root, entry.path))
     return this.#lstat(entry)
+  }
+
+  /** Makes a file if it is missing, cuts it if it is too long, and gives it its mode. */
+  async #trim(entry: FileEntry): Promise<void> {
+    const { folder, root, stamps } = this.#tree
+    const file = { path: under(root, entry.path), executable: entry.executable, stamp: stamps.placeOf(entry) }
+    await changeFile({ folder, stamps: stamps.table }, file, { isWhole: true }, (fd) => {
+      if (fs.fstatSync(fd).size > entry.size) fs.ftruncateSync(fd, entry.size)
+    })
+    stamps.noteWrites()
   }
 
   #isIntact(entry: FileEntry, stats?: fs.Stats): boolean {

@@ -9,6 +9,7 @@ import { messageOf } from '../base/errors.ts'
 import type { Footprint } from '../base/footprint.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { VIEWS } from '../blocks/copy-folder.ts'
+import type { Threads } from '../blocks/threads.ts'
 import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
 import { digestOf } from '../content/hash.ts'
@@ -29,6 +30,7 @@ export type { Draft, Pin }
 
 export interface StoreDeps extends Pick<RecoveryDeps, 'restoreNames'> {
   db: Database
+  threads: Threads
   log: Logger
   /** Eviction never takes the last copy. */
   heldElsewhere(digest: string): Promise<boolean>
@@ -38,7 +40,6 @@ export interface StoreDeps extends Pick<RecoveryDeps, 'restoreNames'> {
 
 export interface StoreOptions extends StoreDirectoryOptions {
   maxSize: number
-  cacheSize: number
 }
 
 interface StoreEvents {
@@ -72,7 +73,7 @@ export class Store extends EventEmitter<StoreEvents> {
     this.#deps = deps
     this.index = index
     this.#directory = new StoreDirectory({ index, log }, options)
-    this.copies = new Copies({ ...deps, index, directory: this.#directory, onPiece }, options)
+    this.copies = new Copies({ ...deps, index, directory: this.#directory, onPiece })
     this.#looks = new Looks({ copies: this.copies, log })
     this.space = new Space(
       {

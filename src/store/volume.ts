@@ -1,75 +1,75 @@
-import { EventEmitter } from 'node:events'
-import { RangeSet } from '../base/range-set.ts'
-import { type Block, blockPool, release } from '../blocks/buffer-pool.ts'
-import { asBuffer, hashAt, hashBlocks, pieceIdOf, sha256 } from '../content/hash.ts'
+import { EventEmitter, once } from 'node:events'
+import { type Range, RangeSet } from '../base/range-set.ts'
+import { readBlocks } from '../blocks/files.ts'
+import { errorFrom, type Job, type Place, type Reporter, type Run, RUN_BLOCKS } from '../blocks/jobs.ts'
+import type { Task } from '../blocks/thread.ts'
+import type { Threads } from '../blocks/threads.ts'
+import { asBuffer, hashAt, pieceIdOf, sha256 } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
-import type { BlockCache } from './block-cache.ts'
-import { FileTree, type FileTreeOptions } from './file-tree.ts'
 import type { Holdings } from './holdings.ts'
+import { type FileTree, placeOf } from './places.ts'
 import type { StoreIndex } from './store-index.ts'
-import { WriteBehind } from './write-behind.ts'
 
-/** How many blocks are read at a time for checking or copying. */
-export const RUN_BLOCKS = 16
-
-export interface VolumeOptions extends FileTreeOptions {
+export interface VolumeOptions extends FileTree {
   digest: string
   inManifest: boolean
   pieceIds: Buffer
   holdings: Holdings
 }
 
+/** Blocks that this machine has already. */
+export interface LocalSource {
+  from: FileTree
+  /** In the numbering of the volume that takes them. */
+  blocks: RangeSet
+  /** Add this to a block's number there to get its number in `from`. */
+  shift: number
+}
+
+export interface RunListener {
+  verified?(blocks: RangeSet): unknown
+  rejected?(block: number): unknown
+  done?(): unknown
+}
+
 interface VolumeEvents {
-  held: [block: number]
+  /** `isFetched`: they came from a peer. */
+  held: [blocks: RangeSet, isFetched: boolean]
   /** All of a piece is held. */
   piece: [piece: number]
-  written: []
+  fetchedPiece: [piece: number]
+  written: [blocks: RangeSet]
   lost: [blocks: RangeSet]
+  /** Either of the last two. */
+  settled: []
   /** A write failed. What it would have written has been `lost`. */
   failed: [error: unknown]
 }
 
-/** More than any volume has. */
-const MAX_BLOCKS = 2 ** 27
-let volumesMade = 0
+/** Far longer than a working disk takes to make room for one more block. */
+const DISK_BEHIND_MS = 1000
 
-/** The blocks of one manifest or of one broadcast's content. Nothing gets in without matching its hash. */
+/** The record of one manifest's blocks, or one broadcast's. Movers check and write them, and it notes what they report. */
 export class Volume extends EventEmitter<VolumeEvents> {
   readonly layout: Layout
   readonly holdings: Holdings
   readonly tree: FileTree
   readonly #index: StoreIndex
-  readonly #cache: BlockCache
+  readonly #threads: Threads
   readonly #options: VolumeOptions
-  readonly #unwritten: WriteBehind
-  readonly #serial = volumesMade++
-  /** The piece that was looked up last, which the next block most likely belongs to. */
-  #recent?: { piece: number; hashes: Buffer }
+  /** Jobs that may yet write to its files. */
+  readonly #tasks = new Set<Task>()
+  #wroteAt = 0
   #closed = false
 
-  constructor({ index, cache }: { index: StoreIndex; cache: BlockCache }, options: VolumeOptions) {
+  constructor({ index, threads }: { index: StoreIndex; threads: Threads }, options: VolumeOptions) {
     super()
     this.setMaxListeners(0)
     this.#index = index
-    this.#cache = cache
-    this.#options = options
+    this.#threads = threads
+    this.#options = this.tree = options
     this.layout = options.layout
     this.holdings = options.holdings
-    this.tree = new FileTree(options)
-    this.#unwritten = new WriteBehind({
-      write: (start, blocks) => this.tree.write(start, blocks, this.holdings.written),
-      wrote: (start, blocks) => {
-        if (this.tree.abandoned) return
-        blocks.forEach((block, offset) => cache.keep(this.#key(start + offset), block))
-        this.holdings.written.add(start, start + blocks.length)
-        this.emit('written')
-      },
-      rest: () => this.tree.rest(),
-      fail: (blocks, error) => {
-        this.lose(blocks)
-        this.emit('failed', error)
-      },
-    })
   }
 
   get digest(): string {
@@ -80,111 +80,98 @@ export class Volume extends EventEmitter<VolumeEvents> {
     return this.holdings.held
   }
 
-  /** Blocks that are in memory because the disk has not caught up. */
-  get backlog(): number {
-    return this.#unwritten.size
+  /** Whether blocks have long been waiting for the disk. */
+  get isDiskBehind(): boolean {
+    return this.held.size > this.holdings.written.size && performance.now() - this.#wroteAt > DISK_BEHIND_MS
   }
 
   pieceId(piece: number): string {
     return hashAt(this.#options.pieceIds, piece)
   }
 
-  hashesOf(piece: number): Buffer | undefined {
-    if (this.#recent?.piece === piece) return this.#recent.hashes
-    const record = this.#index.piece(this.pieceId(piece))
-    this.#recent = record && { piece, hashes: asBuffer(record.hashes) }
-    return this.#recent?.hashes
+  firstOfPiece(block: number): number {
+    return this.layout.blocksOfPiece(this.layout.pieceOf(block))[0]
   }
 
-  hashOfBlock(index: number): string | undefined {
-    const piece = this.layout.pieceOf(index)
-    const hashes = this.hashesOf(piece)
-    return hashes && hashAt(hashes, index - this.layout.blocksOfPiece(piece)[0])
+  hashesOf(piece: number): Buffer | undefined {
+    const record = this.#index.piece(this.pieceId(piece))
+    return record && asBuffer(record.hashes)
+  }
+
+  hashOfBlock(block: number): string | undefined {
+    const hashes = this.hashesOf(this.layout.pieceOf(block))
+    return hashes && hashAt(hashes, block - this.firstOfPiece(block))
   }
 
   /** Keeps a piece's block hashes if they match its id. */
   learnHashes(piece: number, hashes: Uint8Array): boolean {
     if (pieceIdOf(hashes) !== this.pieceId(piece)) return false
-    if (!this.#closed) this.#addPlace(piece, hashes)
+    this.#addPlace(piece, hashes)
     return true
   }
 
   /** Whether a piece's block hashes are known. They then stay, even if the copy that brought them is removed. */
   keepHashes(piece: number): boolean {
     const hashes = this.hashesOf(piece)
-    if (hashes && !this.#closed) this.#addPlace(piece, hashes)
+    if (hashes) this.#addPlace(piece, hashes)
     return hashes !== undefined
   }
 
-  matches(index: number, bytes: Buffer): boolean {
-    return bytes.length === this.layout.sizeOfBlock(index) && sha256(bytes) === this.hashOfBlock(index)
+  /** All that a mover needs to know of some blocks of one piece. */
+  runOf(blocks: Range): Run {
+    const piece = this.layout.pieceOf(blocks[0])
+    const first = this.firstOfPiece(blocks[0])
+    return {
+      pieceId: this.pieceId(piece),
+      start: blocks[0] - first,
+      end: blocks[1] - first,
+      size: this.layout.sizeOfBlocks([blocks]),
+      hashes: this.hashesOf(piece),
+      place: placeOf(this.tree, blocks),
+    }
   }
 
-  /** Takes over `block`. Returns false if it is not the block that belongs at `index`. */
-  put(index: number, block: Block): boolean {
-    const piece = this.layout.pieceOf(index)
-    const right = this.matches(index, block.bytes)
-    if (!right || this.#closed || this.held.has(index)) {
-      release(block)
-      return right
-    }
-    const [start, end] = this.layout.blocksOfPiece(piece)
-    if (this.held.next(start) >= end) this.#addPlace(piece, this.hashesOf(piece)!)
-    this.#unwritten.add(index, block)
-    this.#hold(index, piece, block.bytes.length)
-    return true
+  /** Has a pipe's mover take in a run. */
+  receive(pipe: Task, blocks: Range, listener: RunListener): Task {
+    return this.#takeIn(pipe.thread, { type: 'receive', pipe: pipe.id, run: this.runOf(blocks) }, blocks[0], listener)
+  }
+
+  /** They are verified like any others, and wrong ones are left out. */
+  async copyFrom(sources: LocalSource[], signal?: AbortSignal): Promise<void> {
+    const copy = ({ from, start, end }: { from: Place; start: number; end: number }) =>
+      new Promise<void>((done) => {
+        this.keepHashes(this.layout.pieceOf(start))
+        this.#takeIn(this.#threads.next(), { type: 'copy', from, run: this.runOf([start, end]) }, start, { done })
+      })
+    await this.#threads.each(this.#runsToCopy(sources), copy, signal)
   }
 
   /** For files that were hashed on their way in. */
   assumeWritten(): void {
-    const { allBlocks, size, pieceCount } = this.layout
-    this.held.addAll(allBlocks)
-    this.holdings.written.addAll(allBlocks)
-    this.holdings.heldBytes = size
-    for (let piece = 0; piece < pieceCount; piece++) this.emit('piece', piece)
+    this.#hold(this.layout.allBlocks, false)
+    this.#wrote(this.layout.allBlocks)
   }
 
-  /** Valid only until the next await. */
-  inMemory(index: number): Block | undefined {
-    return this.#unwritten.get(index) ?? this.#cache.peek(this.#key(index))
-  }
-
-  /** Fills one buffer per block, from block `start` on, without checking them. */
-  async read(start: number, into: Buffer[]): Promise<void> {
-    const onDisk = new RangeSet()
-    for (const [offset, buffer] of into.entries()) {
-      const block = this.inMemory(start + offset)
-      if (block) block.bytes.copy(buffer)
-      else onDisk.add(offset)
-    }
-    for (const [from, to] of onDisk) await this.tree.read(start + from, into.slice(from, to))
-  }
-
-  /** A pooled buffer of the right size for each block. */
-  buffersFor(start: number, end: number): Buffer[] {
-    return Array.from({ length: end - start }, (_, offset) =>
-      blockPool.take().subarray(0, this.layout.sizeOfBlock(start + offset)),
-    )
+  /** Fills `into` from block `start` on, which must be written. Returns whether it is right. */
+  async read(start: number, into: Buffer[]): Promise<boolean> {
+    await readBlocks(placeOf(this.tree, [start, start + into.length]), 0, into)
+    return into.every((bytes, offset) => sha256(bytes) === this.hashOfBlock(start + offset))
   }
 
   /** Hashes what the files hold of `blocks`, and loses and returns those that are damaged. */
   async check(
     blocks: RangeSet,
-    options: { signal?: AbortSignal; onChecked?(end: number): void } = {},
+    { signal, onChecked }: { signal?: AbortSignal; onChecked?: (end: number) => void } = {},
   ): Promise<RangeSet> {
     const damaged = new RangeSet()
-    for (const [start, end] of this.layout.runs(blocks.intersect(this.holdings.written), RUN_BLOCKS)) {
-      options.signal?.throwIfAborted()
-      const buffers = this.buffersFor(start, end)
-      const wrong = await this.tree.read(start, buffers)
-      for (const [offset, bytes] of buffers.entries()) {
-        if (!this.matches(start + offset, bytes)) wrong.add(start + offset)
-        blockPool.give(bytes)
-      }
+    const unchecked = blocks.intersect(this.holdings.written)
+    const checkRun = async (run: Range) => {
+      const wrong = new RangeSet([run]).deleteAll(this.#matching(run, await this.#hash(run)))
       damaged.addAll(wrong)
       this.lose(wrong.intersect(this.holdings.written))
-      options.onChecked?.(end)
+      onChecked?.(Math.min(unchecked.delete(...run).next(), blocks.end))
     }
+    await this.#threads.each(this.layout.runs(unchecked.clone(), RUN_BLOCKS), checkRun, signal)
     return damaged
   }
 
@@ -193,16 +180,17 @@ export class Volume extends EventEmitter<VolumeEvents> {
    * index. A piece whose block hashes are unknown must be there whole, and is tried only with `anyPiece`.
    */
   async reclaim(blocks: RangeSet, { anyPiece, signal }: { anyPiece: boolean; signal?: AbortSignal }): Promise<void> {
-    for (const { piece, start, end } of this.layout.splitByPiece(blocks.minus(this.held))) {
+    const reclaimPiece = async ({ piece, start, end }: { piece: number; start: number; end: number }) => {
       const known = this.keepHashes(piece)
-      if (!known && !anyPiece) continue
-      const [from, to] = known ? [start, end] : this.layout.blocksOfPiece(piece)
-      const { hashes, missing } = await this.#hashFiles(from, to, signal)
-      if (!known && !this.learnHashes(piece, hashes)) continue
-      for (let block = from; block < to; block++) {
-        if (!missing.has(block) && hashAt(hashes, block - from) === this.hashOfBlock(block)) this.#regain(block)
-      }
+      if (!known && !anyPiece) return
+      const range: Range = known ? [start, end] : this.layout.blocksOfPiece(piece)
+      const found = await this.#hash(range)
+      if (!known && !this.learnHashes(piece, found)) return
+      const right = this.#matching(range, found).deleteAll(this.held)
+      this.#hold(right, false)
+      this.#wrote(right)
     }
+    await this.#threads.each(this.layout.splitByPiece(blocks.minus(this.held)), reclaimPiece, signal)
   }
 
   lose(blocks: RangeSet): void {
@@ -212,64 +200,104 @@ export class Volume extends EventEmitter<VolumeEvents> {
     this.holdings.heldBytes -= this.layout.sizeOfBlocks(lost)
     this.holdings.syncedBytes -= this.layout.sizeOfBlocks(lost.intersect(synced))
     for (const set of [held, written, synced]) set.deleteAll(lost)
-    // A closed volume takes no block again, so what the cache has of it is never read.
-    if (!this.#closed)
-      for (const [start, end] of lost)
-        for (let index = start; index < end; index++) this.#cache.forget(this.#key(index))
     this.emit('lost', lost)
+    this.emit('settled')
   }
 
-  flush(): Promise<void> {
-    return this.#unwritten.flush()
+  /** Resolves once those of `blocks` that are held now have been written, or lost. */
+  async flush(blocks = this.held, signal?: AbortSignal): Promise<void> {
+    const waiting = blocks.intersect(this.held)
+    while (waiting.deleteAll(this.holdings.written).firstShared(this.held))
+      await once(this, 'settled', { signal }).catch(() => signal?.throwIfAborted())
   }
 
-  /** Takes no more blocks, and finishes writing those it has. */
-  close(): Promise<void> {
-    this.#closed = true
-    return this.flush()
-  }
-
-  /** For a copy that is being removed: holds nothing from now on, and opens no file again. */
+  /** For a copy that is being removed: holds nothing from now on. */
   abandon(): void {
     this.#closed = true
-    this.tree.abandoned = true
+    for (const task of this.#tasks) task.order({ type: 'cancel' })
     this.lose(this.layout.allBlocks)
   }
 
-  #hold(index: number, piece: number, size: number): void {
-    this.held.add(index)
-    this.holdings.heldBytes += size
-    this.emit('held', index)
-    if (this.held.covers(...this.layout.blocksOfPiece(piece))) this.emit('piece', piece)
-  }
-
-  #regain(index: number): void {
-    if (this.#closed || this.held.has(index)) return
-    this.holdings.written.add(index)
-    this.#hold(index, this.layout.pieceOf(index), this.layout.sizeOfBlock(index))
-    this.emit('written')
-  }
-
-  async #hashFiles(first: number, last: number, signal?: AbortSignal): Promise<{ hashes: Buffer; missing: RangeSet }> {
-    const hashes: Buffer[] = []
-    const missing = new RangeSet()
-    for (const [start, end] of this.layout.runs([[first, last]], RUN_BLOCKS)) {
-      signal?.throwIfAborted()
-      const buffers = this.buffersFor(start, end)
-      missing.addAll(await this.tree.read(start, buffers))
-      hashes.push(...buffers.map((bytes) => hashBlocks(bytes)))
-      for (const bytes of buffers) blockPool.give(bytes)
+  #takeIn(thread: Task['thread'], job: Job, start: number, listener: RunListener): Task {
+    const first = this.firstOfPiece(start)
+    const blocksOf = (edges: number[]) => RangeSet.fromEdges(edges).shifted(first)
+    const unwritten = new RangeSet()
+    const onReport: Reporter = (report) => {
+      if (report.type === 'hashes') this.#addPlace(this.layout.pieceOf(start), report.hashes)
+      else if (report.type === 'rejected') listener.rejected?.(first + report.block)
+      else if (report.type === 'verified' && !this.#closed) {
+        unwritten.addAll(blocksOf(report.blocks))
+        this.#hold(blocksOf(report.blocks), job.type === 'receive')
+        listener.verified?.(blocksOf(report.blocks))
+      } else if (report.type === 'written') {
+        unwritten.deleteAll(blocksOf(report.blocks))
+        this.#wrote(blocksOf(report.blocks))
+      } else if (report.type === 'done') {
+        this.#tasks.delete(task)
+        this.lose(unwritten.deleteAll(this.holdings.written))
+        if (report.trouble && !this.#closed) this.emit('failed', errorFrom(report.trouble))
+        listener.done?.()
+      }
     }
-    return { hashes: Buffer.concat(hashes), missing }
+    const task = thread.start(job, onReport)
+    this.#tasks.add(task)
+    if (this.#closed) task.order({ type: 'cancel' })
+    return task
+  }
+
+  #hold(blocks: RangeSet, isFetched: boolean): void {
+    const gained = blocks.minus(this.held)
+    if (gained.isEmpty || this.#closed) return
+    if (this.held.size === this.holdings.written.size) this.#wroteAt = performance.now()
+    this.held.addAll(gained)
+    this.holdings.heldBytes += this.layout.sizeOfBlocks(gained)
+    this.emit('held', gained, isFetched)
+    for (const piece of new Set(Array.from(this.layout.splitByPiece(gained), ({ piece }) => piece))) {
+      if (!this.held.covers(...this.layout.blocksOfPiece(piece))) continue
+      this.emit('piece', piece)
+      if (isFetched) this.emit('fetchedPiece', piece)
+    }
+  }
+
+  #wrote(blocks: RangeSet): void {
+    const written = blocks.intersect(this.held)
+    if (written.isEmpty) return
+    this.#wroteAt = performance.now()
+    this.holdings.written.addAll(written)
+    this.emit('written', written)
+    this.emit('settled')
+  }
+
+  *#runsToCopy(sources: LocalSource[]): Generator<{ from: Place; start: number; end: number }> {
+    for (const { from, blocks, shift } of sources) {
+      for (const [start, end] of this.layout.runs(blocks, RUN_BLOCKS)) {
+        if (!this.held.covers(start, end)) yield { from: placeOf(from, [start + shift, end + shift]), start, end }
+      }
+    }
+  }
+
+  /** The hashes of what the files hold of some blocks of one piece. A block that is not all there has zeros. */
+  async #hash(blocks: Range): Promise<Buffer> {
+    let hashes: Uint8Array = new Uint8Array()
+    await this.#threads.next().run({ type: 'hash', run: this.runOf(blocks) }, (report) => {
+      if (report.type === 'hashes') hashes = report.hashes
+    })
+    this.#threads.count(this.layout.sizeOfBlocks([blocks]))
+    return asBuffer(hashes)
+  }
+
+  #matching([start, end]: Range, found: Buffer): RangeSet {
+    const matching = new RangeSet()
+    const [hashes, first] = [this.hashesOf(this.layout.pieceOf(start)), this.firstOfPiece(start)]
+    for (let block = start; hashes && block < end; block++) {
+      if (hashAt(found, block - start) === hashAt(hashes, block - first)) matching.add(block)
+    }
+    return matching
   }
 
   #addPlace(piece: number, hashes: Uint8Array): void {
     const { digest, inManifest } = this.#options
     const [start, end] = this.layout.blocksOfPiece(piece)
-    this.#index.addPlace(this.pieceId(piece), hashes, { digest, inManifest, start, end })
-  }
-
-  #key(index: number): number {
-    return this.#serial * MAX_BLOCKS + index
+    if (!this.#closed) this.#index.addPlace(this.pieceId(piece), hashes, { digest, inManifest, start, end })
   }
 }

@@ -1,44 +1,58 @@
-import { type Range, RangeSet } from '../base/range-set.ts'
-import { type Mark, Pace } from './pace.ts'
+import { RangeSet } from '../base/range-set.ts'
+import { type Departure, RequestWindow } from './request-window.ts'
+import type { SourceId } from './source-id.ts'
 
 interface Request {
-  start: number
-  end: number
-  mark: Mark
-  /** The same moment, for the pace of the whole fetch. */
-  overallMark: Mark
+  blocks: RangeSet
+  mark: Departure
+  /** The same moment, for the window of the whole download. */
+  overallMark: Departure
 }
 
-/** What a fetch knows about one neighbour, and what it is waiting for from there. */
+/** What a download knows of one source, and what it is waiting for from there. */
 export class Source {
-  readonly id: string
+  readonly id: SourceId
   /** In another zone. */
   readonly foreign: boolean
   readonly addedAt: number
-  readonly pace = new Pace({ minRuns: 2, max: 384, queueMs: 30 })
+  readonly window = new RequestWindow({ minRuns: 2 })
+  /**
+   * A neighbour is asked for a few blocks that it holds, and a predecessor for many that it has promised.
+   * The others are asked for nothing: one has yet to answer a `join`, and one is only finishing its requests.
+   */
+  role: 'neighbour' | 'predecessor' | 'joining' | 'leaving'
   has = new RangeSet()
+  promised = new RangeSet()
   reserve = new RangeSet()
   offered = new RangeSet()
   readonly asked = new RangeSet()
   /** The size of `asked`. */
   load = 0
-  /** What has arrived since a source that makes offers was last told. */
-  untold?: RangeSet
+  /** All the blocks that it has sent. */
+  delivered = 0
+  /** It makes offers, and waits to hear when they have arrived. */
+  superSeeds = false
+  /** A predecessor that gets no more requests, while another is looked for. */
+  isBeingReplaced = false
   answered = false
   fetching = false
-  /** It is late. What it was asked for may be asked of others, and it gets no more requests until it has caught up. */
+  /** For how long it has sent nothing at all, and no block that was asked for. */
+  silentMs = 0
+  starvedMs = 0
+  /** What it was asked for may be asked of others. */
   late = false
   /** It sent a bad block, and has not yet owned up to it. */
   suspect?: { block: number; since: number }
   readonly #requests: Request[] = []
 
-  constructor(id: string, foreign: boolean, now: number) {
+  constructor(id: SourceId, { foreign, role }: Pick<Source, 'foreign' | 'role'>, now: number) {
     this.id = id
     this.foreign = foreign
+    this.role = role
     this.addedAt = now
   }
 
-  get trusted(): boolean {
+  get dependable(): boolean {
     return !this.late && !this.suspect
   }
 
@@ -47,62 +61,45 @@ export class Source {
     return this.#requests[0]?.mark.at ?? Infinity
   }
 
-  hasRoom(run: number): boolean {
-    return this.load < Math.max(2 * run, this.pace.window)
+  /** Everything that it could be asked for, or has been. */
+  get supply(): RangeSet[] {
+    return [this.has, this.promised, this.reserve, this.asked]
   }
 
-  holdsAny(blocks: RangeSet): boolean {
-    return [this.has, this.reserve, this.asked].some((set) => set.firstShared(blocks) !== undefined)
+  supplies(blocks: RangeSet): boolean {
+    return this.supply.some((set) => set.firstShared(blocks))
   }
 
-  /**
-   * The last run that it has of `open`. New blocks are the ones that neighbours lack: a node that took the oldest first
-   * would have nothing to give once it fell behind. But output is written in order, so a run below `behind` goes first.
-   */
-  newest(open: RangeSet, behind: number): Range | undefined {
-    let newest = open.firstShared(this.has)
-    if (!newest || newest[0] < behind || !this.fetching) return newest
-    for (let run: Range | undefined = newest; run; run = open.firstShared(this.has, run[1])) newest = run
-    return newest
+  ask(blocks: RangeSet, overall: RequestWindow, now: number): void {
+    this.asked.addAll(blocks)
+    this.load += blocks.size
+    if (this.role === 'neighbour')
+      this.#requests.push({ blocks, mark: this.window.mark(now), overallMark: overall.mark(now) })
   }
 
-  ask(start: number, end: number, overall: Pace, now: number): void {
-    this.has.delete(start, end)
-    this.asked.add(start, end)
-    this.load += end - start
-    this.#requests.push({ start, end, mark: this.pace.mark(now), overallMark: overall.mark(now) })
-  }
-
-  /** Returns whether this finished a request. */
-  deliver(start: number, end: number, overall: Pace, now: number): boolean {
-    this.asked.delete(start, end)
-    this.load -= end - start
-    this.pace.count(end - start)
-    overall.count(end - start)
-    const finished = this.#takeFinished()
-    for (const request of finished) {
-      this.pace.finish(request.mark, now)
+  deliver(blocks: RangeSet, overall: RequestWindow, now: number): void {
+    this.silentMs = this.starvedMs = 0
+    this.delivered += blocks.size
+    this.window.count(blocks.size)
+    overall.count(blocks.size)
+    for (const request of this.forget(blocks)) {
+      this.window.finish(request.mark, now)
       overall.finish(request.overallMark, now)
     }
-    return finished.length > 0
+    if (this.#requests.length === 0) this.late = false
   }
 
-  /** It does not have these after all. */
-  withdraw(blocks: RangeSet): void {
-    for (const set of [this.has, this.reserve, this.offered, this.asked]) set.deleteAll(blocks)
-    this.load = this.asked.size
-    this.#takeFinished()
-  }
-
-  /** Keeps the sets small, however long the fetch runs. */
-  keepOnly(need: RangeSet): void {
-    this.has = this.has.intersect(need)
-    this.reserve = this.reserve.intersect(need)
-  }
-
-  #takeFinished(): Request[] {
-    const unfinished = this.#requests.findIndex(({ start, end }) => this.asked.next(start) < end)
-    if (this.load === 0) this.late = false
+  /** These are no longer expected. Returns the requests that this ends. */
+  forget(blocks: RangeSet): Request[] {
+    this.load = this.asked.deleteAll(blocks).size
+    const unfinished = this.#requests.findIndex((request) => this.asked.firstShared(request.blocks))
     return this.#requests.splice(0, unfinished === -1 ? this.#requests.length : unfinished)
+  }
+
+  /** It cannot supply these after all. */
+  retract(blocks: RangeSet): void {
+    for (const set of [this.has, this.promised, this.reserve, this.offered]) set.deleteAll(blocks)
+    this.forget(blocks)
+    if (this.load === 0) this.late = false
   }
 }

@@ -4,34 +4,33 @@ import type { Footprint } from '../base/footprint.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { Scope } from '../base/scope.ts'
 import type { Entry } from '../content/manifest.ts'
-import { copyBlocks, type LocalSource } from '../store/copy-blocks.ts'
 import type { Content, Copy } from '../store/copy.ts'
-import type { Space } from '../store/space.ts'
 import { FOLDER, NOTHING, overheadOf, sum } from '../store/usage.ts'
 import type { Volume } from '../store/volume.ts'
-import type { Download } from './download.ts'
+import type { Download } from '../swarm/download.ts'
+import { explainFailure } from './failure.ts'
+import { planReuse, type ReuseDeps } from './reuse.ts'
+import type { Wanted } from './subject.ts'
+import type { Swarms } from './swarms.ts'
 
-export interface FetchDeps {
-  copy: Copy
-  volume: Volume
-  space: Space
-  /** The volume's download, which is made if none is running. */
-  download(): Download
-  /** Only content has these: a manifest is one plain file that nothing else shares. */
-  content?: Content
-  planReuse?(missing: RangeSet, scope: Scope): Promise<LocalSource[]>
+export interface FetchDeps extends ReuseDeps {
+  swarms: Swarms
 }
 
-export interface FetchOptions {
+export interface FetchRequest {
+  broadcast: Wanted
+  copy: Copy
+  /** Without it, the manifest is what is fetched. */
+  content?: Content
   blocks: RangeSet
   /** Given when whole files are wanted, which are then left as they should be in every respect. */
   entries?: Entry[]
-  /** With `hash`, all that was here before is hashed. Otherwise only those of `entries` that have changed are. */
-  check: 'hash' | 'stat' | 'none'
+  /** Hash all that was here before, and not only those of `entries` that have changed. */
+  rehash?: boolean
   waitMs?: number
 }
 
-/** One caller's way from wanting some blocks to having them verified in the files. */
+/** One reader's way from wanting some blocks to having them in the files: check, make room, reuse, download, seal. */
 export class Fetch extends EventEmitter<{ advance: [] }> {
   fetchedBytes = 0
   /** It has succeeded, and will not fetch again what is lost from now on. */
@@ -40,17 +39,19 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   readonly damaged = new RangeSet()
   readonly totalBytes: number
   readonly #deps: FetchDeps
-  readonly #options: FetchOptions
+  readonly #options: FetchRequest
+  readonly #volume: Volume
   /** The first block that was here before and has yet to be checked. */
   #uncheckedFrom = 0
   #download?: Download
   #wrote = false
 
-  constructor(deps: FetchDeps, options: FetchOptions) {
+  constructor(deps: FetchDeps, options: FetchRequest) {
     super()
     this.#deps = deps
     this.#options = options
-    this.totalBytes = deps.volume.layout.sizeOfBlocks(options.blocks)
+    this.#volume = options.content?.volume ?? options.copy.manifestVolume
+    this.totalBytes = this.#volume.layout.sizeOfBlocks(options.blocks)
   }
 
   /** Every wanted block in this set is verified and in the files. */
@@ -59,107 +60,111 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   }
 
   get progress(): Progress {
+    const download = this.#download?.ended ? undefined : this.#download
     return {
       heldBytes: this.totalBytes - this.#missingBytes(),
       totalBytes: this.totalBytes,
       bytesPerSecond: Math.round(this.#download?.bytesPerSecond ?? 0),
-      sources: this.#download?.sources ?? 0,
+      sources: download?.activeSources ?? 0,
     }
   }
 
   async run(signals: AbortSignal[]): Promise<void> {
-    const { copy, volume, space, content } = this.#deps
-    const { entries, blocks, check } = this.#options
+    const { copy, content, entries, blocks, rehash } = this.#options
+    const volume = this.#volume
     using scope = new Scope(signals)
     const { signal } = scope
-    const onWritten = () => this.emit('advance')
-    const onFailed = (error: unknown) => scope.abort(error)
     const onChecked = (block: number) => this.#checkedUpTo(block)
-    volume.on('written', onWritten).on('failed', onFailed)
-    scope.defer(() => volume.off('written', onWritten).off('failed', onFailed))
+    this.#watchVolume(scope)
     try {
       if (content && entries) {
-        const scan = { all: check === 'hash', signal, onChecked }
-        await content.files.mend(entries, scan, (damaged) => this.#fill(damaged, scope))
+        await content.files.mend(entries, { all: rehash, signal, onChecked }, (damaged) => this.#fill(damaged, scope))
       } else {
         await content?.files.reclaim(blocks, signal)
-        // A ctime cannot tell a write that came during one of the store's own, and here nobody waits for a stamp.
-        const missing = this.#missing
-        scope.defer(() => content?.files.distrust(missing))
-        await this.#fill(check === 'hash' ? await volume.check(blocks, { signal, onChecked }) : new RangeSet(), scope)
+        await this.#fill(rehash ? await volume.check(blocks, { signal, onChecked }) : new RangeSet(), scope)
       }
       this.done = true
       this.emit('advance')
     } catch (error) {
       scope.abort(error)
-      throw space.explain(scope.signal.reason, this.#need())
+      throw this.#deps.store.space.explain(scope.signal.reason, this.#need())
     } finally {
       if (this.#wrote) copy.count()
     }
   }
 
+  #watchVolume(scope: Scope): void {
+    const volume = this.#volume
+    const onHeld = (blocks: RangeSet, isFetched: boolean) => {
+      if (isFetched) this.fetchedBytes += volume.layout.sizeOfBlocks(blocks.intersect(this.#options.blocks))
+    }
+    const onWritten = () => this.emit('advance')
+    const onFailed = (error: unknown) => scope.abort(error)
+    volume.on('held', onHeld).on('written', onWritten).on('failed', onFailed)
+    scope.defer(() => volume.off('held', onHeld).off('written', onWritten).off('failed', onFailed))
+  }
+
   /** Gets all the wanted blocks that are not in the files. */
   async #fill(damaged: RangeSet, scope: Scope): Promise<void> {
-    const { copy, volume, space, content } = this.#deps
+    const { copy, content, blocks } = this.#options
     this.damaged.addAll(damaged)
     this.#checkedUpTo(Infinity)
     if (!this.#missing.isEmpty) {
       this.#wrote = true
-      scope.defer(await space.claim(volume, () => this.#need()))
+      scope.defer(await this.#deps.store.space.claim(this.#volume, () => this.#need()))
       scope.signal.throwIfAborted()
       if (content) await content.files.directories.tidy()
       else copy.folder.make()
       await this.#reuse(scope)
     }
     while (!this.#unwritten.isEmpty) {
-      await this.#demand(this.#options.blocks, scope.signal)
-      await volume.flush()
+      await this.#demand(blocks, scope.signal)
+      await this.#volume.flush(blocks, scope.signal)
     }
     scope.signal.throwIfAborted()
   }
 
+  /** Copies what this machine has already, while the network brings the rest. */
+  async #reuse(scope: Scope): Promise<void> {
+    const { content } = this.#options
+    const plan = content ? await planReuse(this.#deps, { ...this.#options, content, scope }, this.#missing) : []
+    if (plan.length === 0) return
+    const remote = this.#missing
+    for (const { blocks } of plan) remote.deleteAll(blocks)
+    await Promise.all([this.#volume.copyFrom(plan, scope.signal), this.#demand(remote, scope.signal)])
+  }
+
+  async #demand(blocks: RangeSet, signal: AbortSignal): Promise<void> {
+    const { swarms } = this.#deps
+    const { broadcast, content, waitMs } = this.#options
+    signal.throwIfAborted()
+    if (blocks.minus(this.#volume.held).isEmpty) return
+    const subscriptions = swarms.subscriptionsOf(this.#volume, { ...broadcast, manifest: !content })
+    this.#download = subscriptions.download
+    const failure = await subscriptions.demand(blocks, { signal, waitMs })
+    const { stallTimeoutMs } = swarms
+    if (failure) throw explainFailure(failure, { name: broadcast.name, layout: content?.volume.layout, stallTimeoutMs })
+  }
+
   get #missing(): RangeSet {
-    return this.#options.blocks.minus(this.#deps.volume.held)
+    return this.#options.blocks.minus(this.#volume.held)
   }
 
   get #unwritten(): RangeSet {
-    return this.#options.blocks.minus(this.#deps.volume.holdings.written)
+    return this.#options.blocks.minus(this.#volume.holdings.written)
   }
 
   #missingBytes(): number {
-    return this.#deps.volume.layout.sizeOfBlocks(this.#missing)
+    return this.#volume.layout.sizeOfBlocks(this.#missing)
   }
 
   #need(): Footprint {
-    const { volume, content } = this.#deps
-    const bytes = { bytes: this.#missingBytes(), inodes: 0 }
-    const atFirst = volume.held.isEmpty ? (content?.skeleton ?? FOLDER) : NOTHING
-    return sum(bytes, overheadOf(volume.layout, this.#missing), atFirst)
+    const atFirst = this.#volume.held.isEmpty ? (this.#options.content?.skeleton ?? FOLDER) : NOTHING
+    return sum({ bytes: this.#missingBytes(), inodes: 0 }, overheadOf(this.#volume.layout, this.#missing), atFirst)
   }
 
   #checkedUpTo(block: number): void {
     this.#uncheckedFrom = block
     this.emit('advance')
-  }
-
-  /** Copies what this machine has already, while the network brings the rest. */
-  async #reuse(scope: Scope): Promise<void> {
-    const plan = (await this.#deps.planReuse?.(this.#missing, scope)) ?? []
-    if (plan.length === 0) return
-    const remote = this.#missing
-    for (const { blocks } of plan) remote.deleteAll(blocks)
-    const copyAll = async () => {
-      for (const source of plan) await copyBlocks(source, this.#deps.volume, scope.signal)
-    }
-    await Promise.all([copyAll(), this.#demand(remote, scope.signal)])
-  }
-
-  async #demand(blocks: RangeSet, signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted()
-    if (blocks.minus(this.#deps.volume.held).isEmpty) return
-    const download = (this.#download = this.#deps.download())
-    const count = (index: number, bytes: number) => (this.fetchedBytes += blocks.has(index) ? bytes : 0)
-    download.on('block', count)
-    await download.demand(blocks, { signal, waitMs: this.#options.waitMs }).finally(() => download.off('block', count))
   }
 }

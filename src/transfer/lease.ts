@@ -1,76 +1,77 @@
-import type { Fetched } from '../api/types.ts'
+import type { Logger } from 'pino'
+import prettyMs from 'pretty-ms'
+import type { Fetched, Progress } from '../api/types.ts'
+import { BcastdError } from '../base/errors.ts'
 import type { RangeSet } from '../base/range-set.ts'
+import { showSize } from '../base/sizes.ts'
 import type { Layout } from '../content/layout.ts'
 import type { Entry, FileEntry, Manifest } from '../content/manifest.ts'
-import type { Copy } from '../store/copy.ts'
-import type { Space } from '../store/space.ts'
+import type { Content, Copy } from '../store/copy.ts'
 import { textPath } from '../store/text-path.ts'
 import { makeView } from '../store/views.ts'
-import type { FetchOptions } from './fetch.ts'
-import { type ReadDeps, readRange } from './read-range.ts'
-import { type Report, Reporter } from './reporter.ts'
+import { Fetch, type FetchDeps, type FetchRequest } from './fetch.ts'
+import { type ProgressReport, ProgressReporter } from './progress-reporter.ts'
+import { readRange } from './read-range.ts'
+import type { Wanted } from './subject.ts'
 
-export interface LeaseDeps extends ReadDeps {
+export interface LeaseDeps extends FetchDeps {
+  log: Logger
+}
+
+export interface LeaseOptions {
+  broadcast: Wanted
   copy: Copy
-  space: Space
-  save(): Promise<void>
+  content: Content
+  /** Aborted, with the reason, if the broadcast is destroyed or the node stops. */
+  ended: AbortSignal
   release: () => void
 }
 
-export interface LeaseFetchOptions {
+export interface LeaseFetchOptions extends Pick<FetchRequest, 'rehash' | 'waitMs'> {
   /** From `selectEntries`. With neither this nor `blocks`, everything is wanted. */
   entries?: Entry[]
   blocks?: RangeSet
-  check: FetchOptions['check']
-  /** Return only once it would survive a power cut. */
-  durable?: boolean
   signal: AbortSignal
-  waitMs?: number
-  onProgress?: (report: Report) => void
+  onProgress?: (report: ProgressReport) => void
 }
 
-/** A hold on one broadcast whose manifest is here. Until it is released, its copy is not evicted. */
+/** The copies whose completion has been logged, since several readers may finish one fetch together. */
+const logged = new WeakSet<Copy>()
+
+/** One reader's hold on a broadcast whose manifest is here. Until it is released, its copy is not evicted. */
 export class Lease {
   readonly manifest: Manifest
   readonly layout: Layout
   readonly folder: string
   readonly release: () => void
   readonly #deps: LeaseDeps
+  readonly #options: LeaseOptions
+  readonly #fetches = new Set<Fetch>()
 
-  constructor(deps: LeaseDeps) {
+  constructor(deps: LeaseDeps, options: LeaseOptions) {
+    const { copy, content } = options
     this.#deps = deps
-    this.manifest = deps.content.manifest
-    this.layout = deps.content.volume.layout
-    this.folder = deps.copy.folder.path
-    this.release = deps.release
+    this.#options = options
+    this.manifest = content.manifest
+    this.layout = content.volume.layout
+    this.folder = copy.folder.path
+    this.release = options.release
   }
 
-  /** Where the store keeps all of it, or a tree of just `entries`. They must have been fetched. */
-  async placeOf(entries = this.manifest.entries): Promise<Pick<Fetched, 'path' | 'pathBytes'>> {
-    const { space, copy, content } = this.#deps
-    const isAll = entries.length === this.manifest.entries.length
-    return textPath(copy.folder, isAll ? content.tree.root : await makeView(space, copy, content, entries))
+  /** Of each fetch under way. */
+  get progress(): Progress[] {
+    return Array.from(this.#fetches, ({ progress }) => progress)
   }
 
-  /** For a caller that hands the files to others: returns once any change to them would show. */
-  leaveTick(): Promise<void> {
-    return this.#deps.content.tree.stamps.leaveTick()
-  }
-
-  hashesOf(piece: number): Buffer | undefined {
-    return this.#deps.content.volume.hashesOf(piece)
-  }
-
-  async fetch(options: LeaseFetchOptions): Promise<{ fetchedBytes: number; reusedBytes: number; damaged: RangeSet }> {
+  async fetch(options: LeaseFetchOptions): Promise<{ fetchedBytes: number; reusedBytes: number }> {
     const entries = options.entries ?? (options.blocks ? undefined : this.manifest.entries)
     const blocks = options.blocks ?? this.layout.blocksOfEntries(entries ?? [])
-    const fetch = this.#deps.newFetch({ ...options, blocks, entries })
-    using reporter = options.onProgress && new Reporter(fetch, options.onProgress)
-    await this.#deps.run(fetch, options.signal)
+    const fetch = new Fetch(this.#deps, { ...this.#options, ...options, blocks, entries })
+    using reporter = options.onProgress && new ProgressReporter(fetch, options.onProgress)
+    await this.#run(fetch, options.signal)
     reporter?.report()
-    if (options.durable) await this.#deps.save()
-    const { fetchedBytes, totalBytes, damaged } = fetch
-    return { fetchedBytes, reusedBytes: Math.max(0, totalBytes - fetchedBytes), damaged }
+    const { fetchedBytes, totalBytes } = fetch
+    return { fetchedBytes, reusedBytes: Math.max(0, totalBytes - fetchedBytes) }
   }
 
   /** Bytes `start` up to `end` of one file, verified and in order, as soon as each is here. */
@@ -82,6 +83,59 @@ export class Lease {
     waitMs?: number,
   ): AsyncIterable<Uint8Array> {
     const placed = this.layout.files.find(({ entry }) => entry === file)
-    if (placed) yield* readRange(this.#deps, { from: placed.address + start, to: placed.address + end, signal, waitMs })
+    if (!placed) return
+    const begin = (blocks: RangeSet, rehash: boolean, signal: AbortSignal) => {
+      const fetch = new Fetch(this.#deps, { ...this.#options, blocks, rehash, waitMs })
+      return { fetch, running: this.#run(fetch, signal) }
+    }
+    const { content, ended } = this.#options
+    const range = { from: placed.address + start, to: placed.address + end, signals: [signal, ended] }
+    yield* readRange({ volume: content.volume, begin }, range)
+  }
+
+  /** Where the store keeps all of it, or a tree of just `entries`. They must have been fetched. */
+  async placeOf(entries = this.manifest.entries): Promise<Pick<Fetched, 'path' | 'pathBytes'>> {
+    const { copy, content } = this.#options
+    const isAll = entries.length === this.manifest.entries.length
+    return textPath(
+      copy.folder,
+      isAll ? content.tree.root : await makeView(this.#deps.store.space, copy, content, entries),
+    )
+  }
+
+  /** For a caller that hands the files to others: returns once any change to them would show. */
+  leaveTick(): Promise<void> {
+    return this.#options.content.tree.stamps.leaveTick()
+  }
+
+  hashesOf(piece: number): Buffer | undefined {
+    return this.#options.content.volume.hashesOf(piece)
+  }
+
+  async #run(fetch: Fetch, signal: AbortSignal): Promise<void> {
+    const { copy, ended } = this.#options
+    const began = performance.now()
+    if (copy.complete) logged.add(copy)
+    this.#fetches.add(fetch)
+    try {
+      await fetch.run([signal, ended])
+    } catch (error) {
+      if (fetch.damaged.isEmpty || !(error instanceof BcastdError) || error.code !== 'unreachable') throw error
+      throw new BcastdError(error.code, `this node's copy is damaged, and it ${error.message}`, { cause: error })
+    } finally {
+      this.#fetches.delete(fetch)
+    }
+    this.#log(fetch, Math.round(performance.now() - began))
+  }
+
+  #log({ fetchedBytes, totalBytes, damaged }: Fetch, ms: number): void {
+    const { log } = this.#deps
+    const { broadcast, copy } = this.#options
+    const { name } = broadcast
+    if (!damaged.isEmpty) log.warn({ name, blocks: damaged.size }, `repaired damage to ${name} in the store`)
+    if (logged.has(copy) || (fetchedBytes === 0 && !copy.complete)) return
+    if (copy.complete) logged.add(copy)
+    const what = `${copy.complete ? '' : 'part of '}${name} (${showSize(totalBytes)})`
+    log.info({ name, fetchedBytes, ms }, `fetched ${what} in ${prettyMs(ms)}`)
   }
 }

@@ -2,27 +2,22 @@ import { once } from 'node:events'
 import { BcastdError } from '../base/errors.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { Scope } from '../base/scope.ts'
+import { READ_BLOCKS } from '../blocks/runs.ts'
 import { blocksIn } from '../content/hash.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
-import type { Content } from '../store/copy.ts'
-import { RUN_BLOCKS, type Volume } from '../store/volume.ts'
-import type { Fetch, FetchOptions } from './fetch.ts'
+import type { Volume } from '../store/volume.ts'
+import type { Fetch } from './fetch.ts'
 
 export interface ReadDeps {
-  content: Content
-  newFetch(options: FetchOptions): Fetch
-  /** Aborted, with the reason, if the broadcast is destroyed or the node stops. */
-  ended: AbortSignal
-  /** Runs a fetch, so that its progress can be seen from outside. */
-  run(fetch: Fetch, signal: AbortSignal): Promise<void>
+  volume: Volume
+  begin(blocks: RangeSet, rehash: boolean, signal: AbortSignal): { fetch: Fetch; running: Promise<void> }
 }
 
 interface ReadOptions {
   /** Addresses in the layout. */
   from: number
   to: number
-  signal: AbortSignal
-  waitMs?: number
+  signals: AbortSignal[]
 }
 
 /**
@@ -41,7 +36,7 @@ export async function* readRange(deps: ReadDeps, options: ReadOptions): AsyncIte
   let { from } = options
   for (let pass = 0; from < options.to; pass++) {
     const began = from
-    for await (const chunk of readUntilDamage(deps, { ...options, from }, pass === 0 ? 'none' : 'hash')) {
+    for await (const chunk of readUntilDamage(deps, { ...options, from }, pass > 0)) {
       from += chunk.length
       yield chunk
     }
@@ -52,26 +47,26 @@ export async function* readRange(deps: ReadDeps, options: ReadOptions): AsyncIte
 
 async function* readUntilDamage(
   deps: ReadDeps,
-  { from, to, signal, waitMs }: ReadOptions,
-  check: FetchOptions['check'],
+  { from, to, signals }: ReadOptions,
+  rehash: boolean,
 ): AsyncIterable<Uint8Array> {
   const blocks = RangeSet.of(Math.floor(from / BLOCK_SIZE), blocksIn(to))
-  const fetch = deps.newFetch({ blocks, check, waitMs })
   let buffer = Buffer.allocUnsafe(BLOCK_SIZE)
-  using scope = new Scope([signal, deps.ended])
+  using scope = new Scope(signals)
   scope.defer(() => scope.abort())
-  deps.run(fetch, scope.signal).catch((error: unknown) => scope.abort(error))
+  const { fetch, running } = deps.begin(blocks, rehash, scope.signal)
+  running.catch((error: unknown) => scope.abort(error))
 
   for (let block = blocks.next(); block < blocks.end;) {
     while (!fetch.ready.has(block) && !fetch.done)
       await once(fetch, 'advance', { signal: scope.signal }).catch(() => scope.signal.throwIfAborted())
     if (buffer.length === BLOCK_SIZE && blocks.end - block > 1 && runBuffers < MAX_RUN_BUFFERS) {
-      buffer = Buffer.allocUnsafe(Math.min(blocks.end - block, RUN_BLOCKS) * BLOCK_SIZE)
+      buffer = Buffer.allocUnsafe(Math.min(blocks.end - block, READ_BLOCKS) * BLOCK_SIZE)
       runBuffers++
       scope.defer(() => runBuffers--)
     }
     const next = Math.min(fetch.ready.nextAbsent(block), block + buffer.length / BLOCK_SIZE)
-    const bytes = next > block && (await readRun(deps.content.volume, block, next, buffer))
+    const bytes = next > block && (await readRun(deps.volume, block, next, buffer))
     scope.signal.throwIfAborted()
     if (!bytes) return
     yield bytes.subarray(Math.max(0, from - block * BLOCK_SIZE), to - block * BLOCK_SIZE)
@@ -85,8 +80,5 @@ async function readRun(volume: Volume, start: number, end: number, into: Buffer)
   const blocks = Array.from({ length: end - start }, (_, offset) =>
     bytes.subarray(offset * BLOCK_SIZE, (offset + 1) * BLOCK_SIZE),
   )
-  // What is still in memory was verified on its way in.
-  const fromDisk = [...blocks.entries()].filter(([offset]) => !volume.inMemory(start + offset))
-  await volume.read(start, blocks)
-  return fromDisk.every(([offset, block]) => volume.matches(start + offset, block)) ? bytes : undefined
+  return (await volume.read(start, blocks)) ? bytes : undefined
 }

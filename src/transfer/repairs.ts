@@ -3,8 +3,8 @@ import { messageOf } from '../base/errors.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { pieceNameOf } from '../content/reference.ts'
 import type { Copy } from '../store/copy.ts'
-import type { Wanted } from './job.ts'
 import type { Lease } from './lease.ts'
+import type { Wanted } from './subject.ts'
 import type { View } from './view.ts'
 
 export interface RepairsDeps {
@@ -26,12 +26,11 @@ export class Repairs {
     this.#signal = signal
   }
 
-  inspect(view: View, block: number): Promise<void> {
-    const piece = view.volume.layout.pieceOf(view.inward(block))
+  inspect(view: View, block: number): void {
+    const piece = view.volume.layout.pieceOf(view.inward(RangeSet.of(block, block + 1)).next())
     const key = `${view.copy.digest}/${view.volume.pieceId(piece)}/${piece}`
     const check = this.#checks.get(key) ?? this.#check(view, piece).finally(() => this.#checks.delete(key))
     this.#checks.set(key, check)
-    return check
   }
 
   /** For a copy whose manifest turned out to be damaged when it was read. */
@@ -50,7 +49,10 @@ export class Repairs {
     const inManifest = volume === copy.manifestVolume
     const what = inManifest ? `the manifest of ${name}` : pieceNameOf(name, piece)
     const blocks = new RangeSet([volume.layout.blocksOfPiece(piece)])
-    const damaged = await volume.check(blocks).catch((error: unknown) => this.#report(what, error))
+    const damaged = await volume
+      .flush(blocks)
+      .then(() => volume.check(blocks))
+      .catch((error: unknown) => this.#report(what, error))
     if (damaged && !damaged.isEmpty && broadcast && !copy.removed)
       this.#refetch(broadcast, what, inManifest ? new RangeSet() : damaged)
   }
@@ -63,7 +65,7 @@ export class Repairs {
     // Opening it is what brings the manifest back.
     const refetch = this.#deps
       .open(broadcast, this.#signal)
-      .then((lease) => lease.fetch({ blocks, check: 'none', signal: this.#signal }).finally(lease.release))
+      .then((lease) => lease.fetch({ blocks, signal: this.#signal }).finally(lease.release))
       .then(
         () => log.info(`repaired ${what}`),
         (error: unknown) => this.#report(what, error),

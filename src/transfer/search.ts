@@ -3,6 +3,7 @@ import type { Logger } from 'pino'
 import { RangeSet } from '../base/range-set.ts'
 import { Scope } from '../base/scope.ts'
 import { shuffled } from '../base/shuffled.ts'
+import { incompatibility } from '../mesh/compatibility.ts'
 import type { Contact, Mesh } from '../mesh/mesh.ts'
 import type { Volume } from '../store/volume.ts'
 import { HoldingsAnswer, HoldingsQuery } from './queries.generated.ts'
@@ -146,7 +147,11 @@ export class Search {
     const answer = HoldingsAnswer.decode(body)
     const hasBlocks = RangeSet.fromEdges(answer.blocks).firstShared(missing.blocks) !== undefined
     const pieces = answer.pieceIds.filter((id) => missing.pieces.has(id))
-    if ((!hasBlocks && pieces.length === 0) || ++missing.finds > MAX_FINDS) return
+    if (!hasBlocks && pieces.length === 0) return
+    const peer = this.#deps.mesh.peer(holder.id)
+    const problem = peer && incompatibility(peer)
+    if (problem) return this.#deps.blocked(`${holder.id} has it, but ${problem}`)
+    if (++missing.finds > MAX_FINDS) return
     if (hasBlocks) return this.#deps.found(holder)
     for (const id of pieces) {
       this.#deps.found(holder, missing.pieces.get(id))

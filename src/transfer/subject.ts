@@ -5,4 +5,18 @@ export interface Subject {
   firstBlock?: number
 }
 
-export const keyOf = ({ id, firstBlock }: Subject): string => `${id}/${firstBlock ?? 'content'}`
+export const nameOfSubject = ({ id, firstBlock }: Subject): string => `${id}/${firstBlock ?? 'content'}`
+
+/** A manifest is one piece, whose id is the digest. */
+export const subjectOf = ({ digest, manifest }: { digest: string; manifest: boolean }): Subject => ({
+  id: digest,
+  firstBlock: manifest ? 0 : undefined,
+})
+
+/** What a transfer needs to know of a broadcast's record. */
+export interface Wanted {
+  name: string
+  digest: string
+  manifestSize: number
+  publisher: string
+}

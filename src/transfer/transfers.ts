@@ -1,82 +1,63 @@
+// A reader takes a `Lease` here, and each thing that it wants is a `Fetch`. A fetch makes a demand of its subject's
+// swarm, whose driver turns requests into jobs for the movers. The store's `Volume` records what they report.
+import { setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
 import type { Progress } from '../api/types.ts'
 import { BcastdError } from '../base/errors.ts'
-import { RateLimit } from '../blocks/rate-limit.ts'
+import type { Threads } from '../blocks/threads.ts'
 import { MIB } from '../content/limits.ts'
-import type { Kind } from '../content/manifest.ts'
-import { rawToText } from '../content/raw-path.ts'
-import type { Mesh } from '../mesh/mesh.ts'
-import type { Settings } from '../settings/settings.ts'
+import { pieceNameOf } from '../content/reference.ts'
 import type { Content, Copy } from '../store/copy.ts'
-import type { Store } from '../store/store.ts'
-import { Job, type JobDeps, type Wanted } from './job.ts'
-import type { Lease } from './lease.ts'
-import { Links } from './link/links.ts'
+import { Fetch } from './fetch.ts'
+import { Lease, type LeaseDeps } from './lease.ts'
+import type { Links } from './link/links.ts'
 import { answerQueries } from './queries.ts'
 import { Repairs } from './repairs.ts'
-import { Seeds } from './seeds.ts'
+import type { ReuseDeps } from './reuse.ts'
+import type { Wanted } from './subject.ts'
+import { Swarms, type SwarmsSettings } from './swarms.ts'
 import { type Verdict, verify } from './verify.ts'
 
 export type { Lease }
 
-export interface TransfersDeps {
-  mesh: Mesh
-  store: Store
+export interface TransfersDeps extends ReuseDeps {
+  threads: Threads
   log: Logger
-  /** The live broadcasts of that file name and kind, newest first. */
-  namesLike(filename: string, kind: Kind): Wanted[]
   named(digest: string): Wanted[]
 }
 
-export type TransferSettings = Pick<Settings, 'zone' | 'lane' | 'limit' | 'stallTimeoutMs'>
+/** The readers of one digest. */
+interface Readers {
+  ending: AbortController
+  /** Without a lease while they wait for the manifest. */
+  all: Set<{ lease?: Lease }>
+}
 
-/** How many earlier copies are searched for blocks, among those of the same name and those of about the same size. */
-const RELATIVES = 2
 const BULK_BYTES = MIB
 /** Long enough for the neighbours to finish too. */
 const BUSY_MS = 1500
 
 /** Moves blocks between this node's store and its peers'. */
 export class Transfers {
-  readonly #deps: TransfersDeps
-  readonly #jobDeps: JobDeps
+  readonly #deps: LeaseDeps
   readonly #links: Links
   readonly #repairs: Repairs
-  readonly #jobs = new Map<string, Job>()
+  readonly #readers = new Map<string, Readers>()
   readonly #stopping = new AbortController()
   #lastBulk = { bytes: 0, at: -Infinity }
 
-  constructor(deps: TransfersDeps, { zone, lane, limit, stallTimeoutMs }: TransferSettings) {
+  constructor(deps: TransfersDeps, settings: SwarmsSettings) {
     const { mesh, store, log } = deps
-    const isForeign = (peerId: string) => zone !== undefined && (mesh.peer(peerId)?.zone ?? zone) !== zone
     const open = (broadcast: Wanted, signal: AbortSignal) => this.open(broadcast, { signal })
-    this.#deps = deps
-    this.#repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
-    const seeds = new Seeds({ mesh, store, isForeign, inspect: (view, block) => this.#repairs.inspect(view, block) })
-    const links = new Links(
-      { mesh, log, accept: (...args) => seeds.accept(...args) },
-      { lane, uploadLimit: limit.upload },
+    const repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
+    const swarms = new Swarms({ ...deps, inspect: (view, block) => repairs.inspect(view, block) }, settings)
+    this.#deps = { ...deps, swarms }
+    this.#links = swarms.links
+    this.#repairs = repairs
+    store.on('replaced', () =>
+      this.#abortAll(new BcastdError('failed', "the store's directory was removed or replaced meanwhile: try again")),
     )
-    const relativesOf = (copy: Copy, content: Content) => this.#relativesOf(copy, content)
-    this.#links = links
-    this.#jobDeps = {
-      mesh,
-      store,
-      log,
-      links,
-      seeds,
-      isForeign,
-      relativesOf,
-      stallTimeoutMs,
-      downloadLimit: new RateLimit(limit.download),
-    }
-    store.on('replaced', () => {
-      const reason = new BcastdError('failed', "the store's directory was removed or replaced meanwhile: try again")
-      for (const digest of this.#jobs.keys()) this.abort(digest, reason)
-    })
-    // Each running download listens for new peers.
-    mesh.setMaxListeners(0)
-    answerQueries(mesh, store, (copy) => this.#repairs.restoreManifest(copy))
+    answerQueries(mesh, store, (copy) => repairs.restoreManifest(copy))
   }
 
   async start(): Promise<{ lanePort?: number }> {
@@ -85,8 +66,8 @@ export class Transfers {
 
   async stop(): Promise<void> {
     this.#stopping.abort(new BcastdError('closed', 'the daemon is stopping: start it and try again'))
-    for (const job of this.#jobs.values()) job.abort(this.#stopping.signal.reason)
-    this.#links.stop()
+    this.#abortAll(this.#stopping.signal.reason as BcastdError)
+    this.#deps.swarms.stop()
     await this.#repairs.settled()
   }
 
@@ -111,33 +92,37 @@ export class Transfers {
     return this.#links.trafficWith(peerId)
   }
 
+  /** Of the largest fetch under way. */
   progress(digest: string): Progress | undefined {
-    return this.#jobs.get(digest)?.progress
+    const all = [...(this.#readers.get(digest)?.all ?? [])].flatMap(({ lease }) => lease?.progress ?? [])
+    return all.sort((a, b) => b.totalBytes - a.totalBytes)[0]
   }
 
   /** Ends every fetch and read of a digest with `reason`. */
   abort(digest: string, reason: BcastdError): void {
-    this.#jobs.get(digest)?.abort(reason)
-    this.#jobs.delete(digest)
+    this.#readers.get(digest)?.ending.abort(reason)
+    this.#readers.delete(digest)
   }
 
   /** Fetches the manifest if it is not here. */
-  async open(broadcast: Wanted, options: { signal: AbortSignal; waitMs?: number }): Promise<Lease> {
-    this.#stopping.signal.throwIfAborted()
+  async open(broadcast: Wanted, { signal, waitMs }: { signal: AbortSignal; waitMs?: number }): Promise<Lease> {
     const { store } = this.#deps
     const { digest } = broadcast
     await store.checkInPlace()
+    this.#stopping.signal.throwIfAborted()
     const { copy, release: releaseCopy } = store.copies.lease(broadcast)
-    const job = this.#jobs.get(digest) ?? this.#startJob(broadcast, copy)
-    const user = {}
+    const readers = this.#readersOf(digest)
+    const reader: { lease?: Lease } = {}
+    const ended = readers.ending.signal
     const release = () => {
-      job.users.delete(user)
-      if (job.users.size === 0 && this.#jobs.get(digest) === job) this.#jobs.delete(digest)
+      readers.all.delete(reader)
+      if (readers.all.size === 0 && this.#readers.get(digest) === readers) this.#readers.delete(digest)
       releaseCopy()
     }
-    job.users.add(user)
+    readers.all.add(reader)
     try {
-      return await job.open(options, release)
+      const content = await this.#contentOf(broadcast, copy, { signals: [signal, ended], waitMs })
+      return (reader.lease = new Lease(this.#deps, { broadcast, copy, content, ended, release }))
     } catch (error) {
       release()
       // Without a valid manifest there is nothing to keep.
@@ -151,22 +136,38 @@ export class Transfers {
     return verify({ store: this.#deps.store, open: () => this.open(broadcast, { signal }) }, broadcast, signal)
   }
 
-  #startJob(broadcast: Wanted, copy: Copy): Job {
-    const job = new Job(this.#jobDeps, broadcast, copy)
-    this.#jobs.set(copy.digest, job)
-    return job
+  async #contentOf(
+    broadcast: Wanted,
+    copy: Copy,
+    { signals, waitMs }: { signals: AbortSignal[]; waitMs?: number },
+  ): Promise<Content> {
+    copy.recheckManifest()
+    for (;;) {
+      const content = copy.content()
+      if (content) return this.#logPieces(broadcast, content)
+      await new Fetch(this.#deps, { broadcast, copy, blocks: copy.manifestVolume.layout.allBlocks, waitMs }).run(
+        signals,
+      )
+    }
   }
 
-  /** Versions of one thing tend to share a name, and failing that a size. */
-  #relativesOf(copy: Copy, { manifest, volume }: Content): Copy[] {
-    const { copies } = this.#deps.store
-    const usable = (other?: Copy): other is Copy =>
-      other !== undefined && other !== copy && other.holdings.heldBytes > 0
-    const sameName = this.#deps
-      .namesLike(rawToText(manifest.name), manifest.kind)
-      .map(({ digest }) => copies.get(digest))
-    const sameSize = [...copies.all()].filter(({ size = 0 }) => Math.abs(size - volume.layout.size) <= size / 10)
-    sameSize.sort((a, b) => b.lastUse - a.lastUse)
-    return [...new Set([sameName, sameSize].flatMap((group) => group.filter(usable).slice(0, RELATIVES)))]
+  #logPieces({ name }: Wanted, content: Content): Content {
+    const { log } = this.#deps
+    if (log.isLevelEnabled('debug') && content.volume.listenerCount('fetchedPiece') === 0)
+      content.volume.on('fetchedPiece', (piece) => log.debug(`fetched ${pieceNameOf(name, piece)}`))
+    return content
+  }
+
+  #readersOf(digest: string): Readers {
+    if (!this.#readers.has(digest)) {
+      const ending = new AbortController()
+      setMaxListeners(0, ending.signal)
+      this.#readers.set(digest, { ending, all: new Set() })
+    }
+    return this.#readers.get(digest)!
+  }
+
+  #abortAll(reason: BcastdError): void {
+    for (const digest of this.#readers.keys()) this.abort(digest, reason)
   }
 }

@@ -4,8 +4,8 @@ import { rawToText } from '../content/raw-path.ts'
 import { type Copy, isPathPin } from '../store/copy.ts'
 import type { Store } from '../store/store.ts'
 import { selectionsOf } from '../store/views.ts'
-import type { Wanted } from './job.ts'
 import type { Lease } from './lease.ts'
+import type { Wanted } from './subject.ts'
 
 export interface Verdict {
   checkedBytes: number
@@ -43,12 +43,13 @@ export async function verify(
     const selections = selectionsOf(copy, manifest)
     const wanted = whole ? volume.layout.allBlocks : lost.addAll(volume.layout.blocksOfEntries(selections.flat()))
     for (const { piece } of volume.layout.splitByPiece(wanted.minus(volume.held))) damaged.add(piece)
-    await lease.fetch({ blocks: whole ? undefined : wanted, check: 'none', durable: true, signal })
+    await lease.fetch({ blocks: whole ? undefined : wanted, signal })
     for (const entries of selections) {
-      await lease.fetch({ entries, check: 'stat', signal })
+      await lease.fetch({ entries, signal })
       await lease.placeOf(entries)
     }
     await copy.countExtras()
+    await store.copies.save(copy)
     return verdict()
   } catch (error) {
     signal.throwIfAborted()

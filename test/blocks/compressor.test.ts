@@ -14,11 +14,10 @@ function send({ linkBytesPerMs, ratio }) {
     return bytes.subarray(0, ratio * bytes.length)
   }
   const compressor = new Compressor({ pack, now: () => now })
-  const content = {}
   const blocks = 50_000
   for (let sent = 0; sent < blocks; sent++) {
     const began = now
-    const payload = compressor.pack(block, content)
+    const payload = compressor.pack(block, 'content')
     if (payload) packed++
     now = Math.max(now, began + (payload ?? block).length / linkBytesPerMs)
   }

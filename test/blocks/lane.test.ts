@@ -3,22 +3,23 @@ import { once } from 'node:events'
 import type { AddressInfo } from 'node:net'
 import { createServer } from 'node:tls'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { dialLane, LaneListener } from '../../src/blocks/lane.ts'
+import { dialLane, LaneListener, newTicket } from '../../src/blocks/lane.ts'
 
 async function listen() {
-  const lanes = new LaneListener()
-  await lanes.listen(['127.0.0.1'], 0)
+  const lanes = new LaneListener(() => {})
+  const port = await lanes.listen(['127.0.0.1'], 0)
   onTestFinished(() => lanes.close())
   return {
     lanes,
-    dial: (ticket) => dialLane({ host: '127.0.0.1', port: lanes.port }, ticket, new AbortController().signal),
+    dial: (ticket) => dialLane({ host: '127.0.0.1', port }, ticket, new AbortController().signal),
   }
 }
 
 test('a ticket lets its holder in once', async () => {
   const { lanes, dial } = await listen()
   let heard = ''
-  const [ticket] = lanes.invite((lane) =>
+  const ticket = newTicket()
+  lanes.invite(ticket, (lane) =>
     lane.listen(
       (chunk) => (heard += chunk),
       () => {},
@@ -34,7 +35,8 @@ test('a ticket lets its holder in once', async () => {
 test('a wrong key, an unknown ticket and a voided one get nowhere', async () => {
   const { lanes, dial } = await listen()
   const admitted = []
-  const [ticket, voidTicket] = lanes.invite((lane) => admitted.push(lane))
+  const ticket = newTicket()
+  const voidTicket = lanes.invite(ticket, (lane) => admitted.push(lane))
 
   await expect(dial({ ...ticket, key: new Uint8Array(32) })).rejects.toThrow()
   await expect(dial({ ...ticket, id: 'guess' })).rejects.toThrow()

@@ -54,7 +54,7 @@ test.for(archives)('the store in %s becomes read-only, and outlasts its database
   rmSync(join(old.home, 'db'), { recursive: true })
   await old.start()
 
-  await expect.poll(() => client.list()).toEqual(before.map((broadcast) => ({ ...broadcast, tags: [] })))
+  await expect.poll(() => client.list()).toEqual(before)
 })
 
 test.for(archives)('the store in %s is its own, even if its disk was missing at the first start', async (archive) => {

@@ -5,7 +5,7 @@ import { openHome } from '../../src/daemon/home.ts'
 import { createLog } from '../../src/daemon/log.ts'
 import { loadSettings } from '../../src/settings/load.ts'
 import { Store } from '../../src/store/store.ts'
-import { NO_CATALOG } from '../store/support.ts'
+import { NO_DAEMON } from '../store/support.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
 import { clientsOf, contentOf, copyOf, open } from './support.ts'
@@ -126,7 +126,7 @@ test('a copy that a crash left without a name is swept, and named copies stay', 
   const settings = loadSettings({ home: node.home }, {})
   const db = await openHome(settings)
   const store = await Store.open(
-    { db, log: createLog('silent'), heldElsewhere: async () => false, ...NO_CATALOG },
+    { db, log: createLog('silent'), heldElsewhere: async () => false, ...NO_DAEMON },
     { ...settings.store, home: node.home, owner: node.peerId, isRunningIn: async () => false },
   )
   const body = (async function* () {

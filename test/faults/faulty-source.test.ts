@@ -1,34 +1,31 @@
 import { readdir } from 'node:fs/promises'
 import { expect, test } from 'vitest'
+import { FrameKind } from '../../src/blocks/frames.ts'
 import { pack } from '../../src/blocks/zstd.ts'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
-import { controlFrame, FrameKind } from '../../src/transfer/link/frames.ts'
 import { PIECE_PROTOCOL } from '../../src/transfer/link/links.ts'
-import { noteFrame } from '../../src/transfer/link/notes.ts'
 import { startCluster } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
-import { frame, startFaultySource } from './faulty-source.ts'
+import { controlFrame, frame, startFaultySource, tellFrame } from './faulty-source.ts'
 
 const content = sample(3 * BLOCK_SIZE)
 const patiently = { timeout: 20_000 }
 
 test.each([
   ['wrong blocks', (header) => frame(header, sample(BLOCK_SIZE, 'wrong')), 'does not match its hash'],
-  ['an oversized frame', (header) => frame({ ...header, length: 15 * MIB }, Buffer.alloc(0)), 'too large'],
+  ['an oversized frame', (header) => frame(header, Buffer.alloc(15 * MIB)).subarray(0, 100), 'too large'],
   [
     'a block that unpacks too large',
     (header) => frame({ ...header, kind: FrameKind.packedBlock }, pack(Buffer.alloc(256 * MIB))),
     'zstd',
   ],
-  [
-    'ranges that fall',
-    ({ channel }) => noteFrame(channel, { type: 'have', blocks: { edges: [9, 3] } }),
-    'rising pairs',
-  ],
+  ['ranges that fall', (_, channel) => tellFrame(channel, { type: 'have', blocks: { edges: [9, 3] } }), 'rising pairs'],
 ])('a source that sends %s is dropped, and the fetch finishes once there is a sound one', async (_, answer, reason) => {
   await using cluster = await startCluster(2)
   const [receiver, sound] = cluster.nodes
-  await using faulty = await startFaultySource(cluster, ({ wire, header }) => wire.sendBlocks(answer(header)))
+  await using faulty = await startFaultySource(cluster, ({ carrier, header, channel }) =>
+    carrier.write(answer(header, channel)),
+  )
   const { name } = await faulty.publish(content)
 
   const reading = receiver.read(name, '--wait', '60s')
@@ -41,9 +38,9 @@ test.each([
 test('a frame that is cut off gives no output, and the daemon goes on', async () => {
   await using cluster = await startCluster(1, { env: { BCASTD_STALL_TIMEOUT: '1s' } })
   const [receiver] = cluster.nodes
-  await using faulty = await startFaultySource(cluster, async ({ wire, header, bytes }) => {
-    await wire.sendBlocks(frame(header, bytes).subarray(0, 1000))
-    wire.close()
+  await using faulty = await startFaultySource(cluster, ({ carrier, header, bytes }) => {
+    carrier.write(frame(header, bytes).subarray(0, 1000))
+    carrier.close()
   })
   const { name } = await faulty.publish(content)
 
@@ -53,11 +50,11 @@ test('a frame that is cut off gives no output, and the daemon goes on', async ()
 
 test('frames, messages and fields of unknown kinds are passed over', async () => {
   await using cluster = await startCluster(1)
-  await using newer = await startFaultySource(cluster, ({ wire, header, bytes }) => {
-    const unknownField = frame({ kind: FrameKind.control, channel: 0, block: 0 }, Buffer.from([0xf8, 0x01, 0x05]))
-    const unknownNote = frame({ ...header, kind: FrameKind.note, number: 99 }, sample(7))
-    const unknownMessage = controlFrame({ type: 'from-the-future', channel: header.channel })
-    return wire.sendBlocks(
+  await using newer = await startFaultySource(cluster, ({ carrier, channel, header, bytes }) => {
+    const unknownField = frame({ kind: FrameKind.message }, Buffer.from([0xf8, 0x01, 0x05]))
+    const unknownNote = tellFrame(channel, { type: 'from-the-future' })
+    const unknownMessage = controlFrame({ type: 'from-the-future', channel })
+    carrier.write(
       Buffer.concat([
         frame({ ...header, kind: 9 }, sample(20)),
         unknownField,
@@ -103,9 +100,10 @@ test('a subscriber that asks for nonsense is dropped or refused, and others are 
   const everything = [0, 2 ** 32 - 1]
 
   const stream = await faulty.mesh.openStream(origin.peerId, PIECE_PROTOCOL, new AbortController().signal)
-  stream.send(controlFrame({ type: 'subscribe', channel: 1, id: digest, blocks: everything }))
-  for (const type of ['request', 'got', 'bad']) stream.send(noteFrame(1, { type, blocks: { edges: everything } }))
-  stream.send(controlFrame({ type: 'subscribe', channel: 2, id: '../../identity' }))
+  stream.send(controlFrame({ type: 'open', channel: 1, id: digest }))
+  for (const type of ['subscribe', 'got', 'bad']) stream.send(tellFrame(1, { type, blocks: { edges: everything } }))
+  for (const type of ['request', 'cancel']) stream.send(controlFrame({ type, channel: 1, blocks: everything }))
+  stream.send(controlFrame({ type: 'open', channel: 2, id: '../../identity' }))
 
   await expect.poll(() => origin.log(), patiently).toContain('not an id')
   expect(fingerprint(await receiver.read(name))).toBe(fingerprint(content))

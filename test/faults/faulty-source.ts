@@ -3,52 +3,58 @@ import { ClassicLevel } from 'classic-level'
 import { pino } from 'pino'
 import { RangeSet } from '../../src/base/range-set.ts'
 import { streamCarrier } from '../../src/blocks/carrier.ts'
+import { encodeFrame, FrameKind, FrameReader, keyOf } from '../../src/blocks/frames.ts'
 import { Catalog } from '../../src/catalog/catalog.ts'
 import { blocksIn, digestOf, fromHex, hashBlocks, pieceIdOf } from '../../src/content/hash.ts'
 import { BLOCK_SIZE, DEFAULT_PIECE_SIZE } from '../../src/content/limits.ts'
 import { WireManifest } from '../../src/content/manifest.generated.ts'
-import { FrameKind, HEADER_SIZE, writeHeader } from '../../src/transfer/link/frames.ts'
+import { encodeMessage } from '../../src/swarm/messages.ts'
+import { Control } from '../../src/transfer/link/control.generated.ts'
 import { PIECE_PROTOCOL } from '../../src/transfer/link/links.ts'
-import { Wire } from '../../src/transfer/link/wire.ts'
 import { Meshes } from '../support/meshes.ts'
 
-export function frame(header, payload: Buffer) {
-  const bytes = Buffer.concat([Buffer.alloc(HEADER_SIZE), payload])
-  writeHeader(bytes, 0, { kind: FrameKind.block, length: payload.length, ...header })
-  return bytes
-}
+export const frame = (header, payload: Buffer) => encodeFrame({ kind: FrameKind.block, ...header }, payload)
+export const controlFrame = (control) => encodeFrame({}, Control.encode(control))
+export const tellFrame = (channel: number, message) =>
+  controlFrame({ type: 'tell', channel, message: encodeMessage(message) })
 
-const sendAsItIs = ({ wire, header, bytes }) => wire.sendBlocks(frame(header, bytes))
+const sendAsItIs = ({ carrier, header, bytes }) => carrier.write(frame(header, bytes))
 
 /** A member that speaks the piece protocol by hand. It sends manifests as they are, and content as `answer` says. */
 export async function startFaultySource(cluster, answer = sendAsItIs) {
   const meshes = new Meshes(join(cluster.dir, 'faulty'), { secret: fromHex(cluster.secret) })
   const db = new ClassicLevel<string, Uint8Array>(join(cluster.dir, 'faulty-db'), { valueEncoding: 'view' })
   /** Manifests by digest, and each one's single piece of content, under the digest too. */
-  const held = { manifests: new Map(), contents: new Map(), hashes: new Map() }
+  const held = { manifests: new Map(), contents: new Map() }
   const state = { linksClosed: 0 }
   let catalog
 
   const serve = (stream) => {
+    const carrier = streamCarrier(stream)
     const channels = new Map()
-    const control = ({ type, channel, id, firstBlock }) => {
-      if (type === 'subscribe') {
+    const obey = ({ type, channel, id, firstBlock, blocks }) => {
+      if (type === 'open') {
         const bytes = (firstBlock === undefined ? held.contents : held.manifests).get(id) ?? Buffer.alloc(0)
         channels.set(channel, { bytes, isManifest: firstBlock !== undefined })
-        wire.sendNote(channel, { type: 'have', blocks: RangeSet.of(0, blocksIn(bytes.length)) })
+        carrier.write(tellFrame(channel, { type: 'have', blocks: RangeSet.of(0, blocksIn(bytes.length)) }))
       }
-      if (type === 'ask-hashes') wire.send({ type: 'hashes', channel, id, data: held.hashes.get(id) })
-    }
-    const note = (channel, { type, blocks }) => {
       if (type !== 'request') return
       const { bytes: all, isManifest } = channels.get(channel)
-      for (let block = blocks.next(); block < blocks.end; block++) {
-        const bytes = all.subarray(block * BLOCK_SIZE, (block + 1) * BLOCK_SIZE)
+      const key = keyOf(pieceIdOf(hashBlocks(all)))
+      carrier.write(frame({ kind: FrameKind.hashes, key }, hashBlocks(all)))
+      for (let index = blocks[0]; index < blocks.at(-1); index++) {
+        const bytes = all.subarray(index * BLOCK_SIZE, (index + 1) * BLOCK_SIZE)
         const send = isManifest ? sendAsItIs : answer
-        send({ wire, header: { channel, number: block }, bytes })
+        send({ carrier, channel, header: { key, index }, bytes })
       }
     }
-    const wire = new Wire(streamCarrier(stream), { control, note, block() {}, closed: () => state.linksClosed++ })
+    const reader = new FrameReader(({ payload }) => obey(Control.decode(new Uint8Array(payload))))
+    let open = true
+    const onClose = () => {
+      state.linksClosed += Number(open)
+      open = false
+    }
+    carrier.listen((chunk, length) => reader.push(chunk, length), onClose)
   }
   const prepare = async (mesh) => {
     await db.open()
@@ -80,7 +86,6 @@ export async function startFaultySource(cluster, answer = sendAsItIs) {
       const digest = digestOf(manifest)
       held.manifests.set(digest, manifest)
       held.contents.set(digest, content)
-      held.hashes.set(digest, hashBlocks(manifest)).set(pieceIdOf(hashes), hashes)
       const facts = {
         digest,
         manifestSize: manifest.length,

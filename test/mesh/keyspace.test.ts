@@ -3,10 +3,13 @@ import { expect, test } from 'vitest'
 import {
   chooseNeighbours,
   distance,
+  estimateSize,
+  nearestFirst,
   NEIGHBOURHOOD_SIZE,
   neighbourhoodBits,
   sharedBits,
 } from '../../src/mesh/membership/keyspace.ts'
+import { sample } from '../support/samples.ts'
 
 const position = fc.integer({ min: 0, max: 2 ** 32 - 1 })
 const cluster = (maxLength: number) =>
@@ -20,6 +23,22 @@ test('in a small cluster a node chooses everyone', () => {
       expect(chooseNeighbours(self.position, others)).toEqual(others)
     }),
   )
+})
+
+test('the size of a cluster is exact while it is small, and within a factor of 3 from the nearest nodes alone', () => {
+  const placed = (count: number, seed: number) =>
+    Array.from({ length: count }, (_, index) => ({
+      id: `${index}`,
+      position: sample(4, `${seed} ${index}`).readUInt32BE(),
+    }))
+  for (let seed = 0; seed < 5; seed++) {
+    for (const size of [2, NEIGHBOURHOOD_SIZE + 1, 100, 2000]) {
+      const [self, ...others] = placed(size, seed)
+      const estimate = estimateSize(self.position, nearestFirst(others, self.position).slice(0, 2 * NEIGHBOURHOOD_SIZE))
+      const factor = Math.max(estimate / size, size / estimate)
+      expect(factor).toBeLessThanOrEqual(size < 100 ? 1 : 3)
+    }
+  }
 })
 
 test('a node chooses few, yet has a way towards any key that lies beyond its neighbourhood', () => {

@@ -1,245 +1,225 @@
 import { RangeSet } from '../../src/base/range-set.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
-import { Fetcher } from '../../src/swarm/fetcher.ts'
-import { type Ask, type News, TICK_MS } from '../../src/swarm/messages.ts'
-import { Seeker } from '../../src/swarm/seeker.ts'
-import { Server } from '../../src/swarm/server.ts'
+import type { Failure } from '../../src/swarm/demands.ts'
+import type { Download, DownloadDeps } from '../../src/swarm/download.ts'
+import { decodeMessage, encodeMessage, type Message, TICK_MS } from '../../src/swarm/messages.ts'
+import { Swarm } from '../../src/swarm/swarm.ts'
+import { Port } from './network.ts'
+import { Processor } from './processor.ts'
+import { Subscription } from './subscription.ts'
 import type { World } from './world.ts'
 
-/** Frames, TLS, TCP and Ethernet with jumbo frames, and the acknowledgements that flow the other way. */
-const OVERHEAD = 1.015
-const SEARCH_MS = 150
+/** Each needs the one before it. The processor time is shared by the two ends. */
+const SET_UP = {
+  connection: { roundTrips: 3, processorMs: 20, needs: undefined },
+  link: { roundTrips: 1, processorMs: 4, needs: 'connection' },
+  lane: { roundTrips: 3, processorMs: 4, needs: 'link' },
+} as const
+const SEARCH_STEP_MS = 150
+const STALL_TIMEOUT_MS = 30_000
 
 export interface HostOptions {
   bytesPerSecond: number
+  /** If the uplink differs. */
+  upBytesPerSecond?: number
   zone?: string
   /** Sends wrong bytes for every block. */
   lies?: boolean
 }
 
-/** One subscription. News and blocks share its socket, so they arrive in the order they were sent. */
-interface Channel {
-  subscriber: Host
-  source: Host
-  busyUntil: number
-  open: boolean
-}
-
-/** A node with the real scheduler, a link of limited rate each way, and no disk or processor to wait for. */
+/** A node with the real `Swarm`, driven as the daemon drives it. It has no disk to wait for. */
 export class Host {
   readonly id: string
   readonly options: HostOptions
+  readonly swarm: Swarm
+  readonly port: Port
+  readonly processor: Processor
   readonly held = new RangeSet()
+  readonly wanted = new RangeSet()
   readonly peers = new Set<Host>()
+  readonly sources = new Map<string, Subscription>()
+  readonly subscribers = new Map<string, Subscription>()
   /** A frozen host keeps its connections and does nothing. */
   state: 'up' | 'frozen' | 'dead' = 'up'
   finishedAt?: number
-  sentBlocks = 0
+  failure?: Failure
   receivedBlocks = 0
   #world: World
-  #server: Server
-  #fetch?: { fetcher: Fetcher; seeker: Seeker }
-  #sources = new Map<string, Channel>()
-  #subscribers = new Map<string, Channel>()
-  #uplinkFreeAt = 0
-  #downlinkFreeAt = 0
-  #announcing = false
+  /** By kind and peer: who waits for it to be set up, or `true` once it is. */
+  #setUps = new Map<string, (() => void)[] | true>()
   #searching = false
 
   constructor(world: World, id: string, options: HostOptions) {
+    const { bytesPerSecond: down, upBytesPerSecond: up = down } = options
     this.#world = world
     this.id = id
     this.options = options
-    this.#server = new Server({
+    this.port = new Port(world.clock, { up, down })
+    this.processor = new Processor(world.clock)
+    // A node can only estimate the size of a mesh that goes beyond its own peers.
+    const misjudgement = 1.25 ** (2 * world.random() - 1)
+    this.swarm = new Swarm({
+      self: id,
       held: () => this.held,
-      rations: () => true,
-      send: (subscriber, news) => this.#tell(this.#subscribers.get(subscriber)!, news),
-      upload: (subscriber, blocks) => this.#upload(this.#subscribers.get(subscriber)!, blocks),
+      isForeign: (peer) => this.isForeign(world.host(peer)),
+      clusterSize: () => world.clusterSize * misjudgement,
       random: world.random,
+      tell: (peer, message) => {
+        const [{ subscriber }, copy] = [this.subscribers.get(peer)!, copyOf(message)]
+        this.subscribers.get(peer)!.toSubscriber(() => subscriber.swarm.download!.heard(id, copy, this.#now))
+      },
+      send: (peer, blocks, urgent) => this.subscribers.get(peer)!.send(blocks, urgent),
+      withdraw: (peer, blocks) => this.subscribers.get(peer)!.withdraw(blocks),
+      inspect: () => {},
     })
-    world.clock.after(world.random() * TICK_MS, () => this.#tick())
+    this.processor.after(world.random() * TICK_MS, this.#tick)
   }
 
-  fetch(blocks: RangeSet) {
-    const { random, origin } = this.#world
-    const fetcher = new Fetcher(
-      {
-        self: this.id,
-        send: (source, ask) => this.#ask(this.#sources.get(source), ask),
-        expel: (source) => {
-          seeker.ban(source)
-          this.#unsubscribe(source)
-        },
-        allowance: () => Infinity,
-        random,
-      },
-      this.#now,
-    )
-    const seeker = new Seeker(
-      {
-        fetcher,
-        subscribe: (source, starved) => this.#subscribe(this.#world.host(source), starved),
-        search: () => this.#search(),
-        isForeign: (peer) => this.#isForeign(this.#world.host(peer)),
-        distanceTo: (peer) => (this.peers.has(this.#world.host(peer)) ? 1 : 2),
-        random,
-      },
-      this.#now,
-    )
-    this.#fetch = { fetcher, seeker }
-    this.#server.fetching = true
-    fetcher.want(blocks.minus(this.held), new RangeSet(), this.#now)
-    for (const subscriber of this.#server.subscribers) seeker.greet(subscriber, this.#now)
-    seeker.start(
-      [...this.peers].map(({ id }) => id),
-      this.peers.has(origin) ? origin.id : undefined,
-      this.#now,
-    )
+  /** One more reader. */
+  fetch(blocks: RangeSet, done: () => void) {
+    const options = { publisher: this.#world.origin.id, stallTimeoutMs: STALL_TIMEOUT_MS }
+    const download = this.swarm.download ?? this.swarm.openDownload(this.#downloadDeps(), options, this.#now)
+    this.wanted.addAll(blocks)
+    download.demand({ blocks, settle: (failure) => (failure ? (this.failure = failure) : done()) }, this.#now)
   }
 
-  kill() {
-    this.state = 'dead'
-    for (const { subscriber } of this.#subscribers.values()) this.#later(subscriber, () => subscriber.#lose(this.id))
-    for (const source of this.#sources.keys()) this.#unsubscribe(source)
+  hold(start: number, end: number) {
+    this.held.add(start, end)
+    for (const subscription of this.subscribers.values()) subscription.fill()
+  }
+
+  fail(how: 'kill' | 'freeze') {
+    this.state = how === 'kill' ? 'dead' : 'frozen'
+    this.processor.stopped = true
+    if (how === 'freeze') return
+    for (const host of this.#world.hosts) if (host.sources.has(this.id)) host.#lose(host.sources.get(this.id)!)
+    for (const source of this.sources.keys()) this.#unsubscribe(source)
+  }
+
+  isForeign(other: Host) {
+    return other.options.zone !== this.options.zone
+  }
+
+  setUp(kind: keyof typeof SET_UP, peer: Host, then: () => void) {
+    const key = `${kind} ${peer.id}`
+    const known = kind === 'connection' && this.peers.has(peer) ? true : this.#setUps.get(key)
+    if (known === true) return then()
+    if (known) return void known.push(then)
+    const { roundTrips, processorMs, needs } = SET_UP[kind]
+    const waiting = [then]
+    this.#setUps.set(key, waiting)
+    const step = (host: Host, next: () => void) =>
+      host.processor.after(roundTrips * this.#world.delayMs, () => {
+        host.processor.spend(processorMs / 2)
+        host.processor.run(next)
+      })
+    const finish = () => {
+      this.#world.counts[`${kind}s`]++
+      this.#setUps.set(key, true)
+      this.peers.add(peer)
+      peer.peers.add(this)
+      for (const action of waiting) action()
+    }
+    const begin = () => step(peer, () => step(this, finish))
+    if (needs) this.setUp(needs, peer, begin)
+    else begin()
   }
 
   get #now() {
     return this.#world.clock.now
   }
 
-  #isForeign(other: Host) {
-    return other.options.zone !== this.options.zone
+  #tick = () => {
+    for (const subscription of this.sources.values()) subscription.report()
+    if (!this.swarm.idle) this.swarm.tick(this.#now)
+    this.processor.after(TICK_MS, this.#tick)
   }
 
-  #later(at: Host, action: () => void, time = this.#now + this.#world.delayMs) {
-    this.#world.clock.at(time, () => at.state === 'up' && action())
-  }
-
-  #tick() {
-    this.#server.tick(this.#now)
-    this.#fetch?.fetcher.tick(this.#now)
-    this.#fetch?.seeker.tick(this.#now)
-    this.#later(this, () => this.#tick(), this.#now + TICK_MS)
-  }
-
-  #subscribe(source: Host, starved: boolean) {
-    const setUpMs = (this.peers.has(source) ? 2 : 8) * this.#world.delayMs
-    this.peers.add(source)
-    source.peers.add(this)
-    const send = () => {
-      if (source.state === 'dead') return this.#lose(source.id)
-      if (!this.#fetch) return
-      const channel = { subscriber: this, source, busyUntil: 0, open: true }
-      const need = this.#fetch.fetcher.need.clone()
-      this.#sources.set(source.id, channel)
-      this.#later(source, () => {
-        source.#subscribers.set(this.id, channel)
-        source.#server.subscribe(this.id, { need, starved, foreign: this.#isForeign(source) }, this.#now)
-        source.#fetch?.seeker.greet(this.id, this.#now)
-      })
+  #downloadDeps(): DownloadDeps {
+    const world = this.#world
+    const toUpload = (source: string, action: (upload: Swarm['upload']) => void) =>
+      this.sources.get(source)!.toSource(() => action(world.host(source).swarm.upload))
+    return {
+      peers: () => [...this.peers].map(({ id }) => id),
+      distanceTo: (peer) => (this.#setUps.has(`link ${peer}`) ? 0 : this.peers.has(world.host(peer)) ? 1 : 2),
+      allowance: () => Infinity,
+      diskIsBehind: () => false,
+      sizeOf: (blocks) => blocks.size * BLOCK_SIZE,
+      subscribe: (source) => this.#subscribe(world.host(source)),
+      unsubscribe: (source) => this.#unsubscribe(source),
+      expel: (source) => this.#unsubscribe(source),
+      tell: (source, message) => {
+        const [subscription, copy] = [this.sources.get(source)!, copyOf(message)]
+        toUpload(source, (upload) => {
+          subscription.source.subscribers.set(this.id, subscription)
+          upload.heard(this.id, copy, this.#now)
+        })
+      },
+      request: (source, lent, urgent) => {
+        const blocks = lent.clone()
+        this.sources.get(source)!.expect(blocks)
+        toUpload(source, (upload) => upload.requested(this.id, blocks, urgent, this.#now))
+      },
+      cancel: (source, lent) => {
+        const blocks = lent.clone()
+        this.sources.get(source)!.forget(blocks)
+        toUpload(source, (upload) => upload.cancelled(this.id, blocks, this.#now))
+      },
+      search: () => this.#search(this.swarm.download!),
+      leaveSilentLane: () => {},
+      end: () => {
+        if (this.sources.size > 0) throw new Error('a download ended with subscriptions open')
+      },
     }
-    this.#later(this, send, this.#now + setUpMs)
+  }
+
+  #subscribe(source: Host) {
+    if (this.sources.has(source.id) || source === this) throw new Error(`${this.id} may not subscribe to ${source.id}`)
+    const subscription = new Subscription(this.#world, this, source)
+    this.sources.set(source.id, subscription)
+    if (source.state === 'dead') this.#lose(subscription)
   }
 
   #unsubscribe(id: string) {
-    const channel = this.#sources.get(id)
-    if (!channel) return
-    channel.open = false
-    this.#sources.delete(id)
-    this.#later(channel.source, () => channel.source.#server.leave(this.id, this.#now))
+    const subscription = this.sources.get(id)!
+    const { source } = subscription
+    const unreported = subscription.close()
+    this.sources.delete(id)
+    if (!unreported.isEmpty) this.processor.after(0, () => this.swarm.gained(unreported, this.#now))
+    subscription.toSource(() => {
+      subscription.withdraw(this.#world.blocks)
+      source.subscribers.delete(this.id)
+      source.swarm.upload.left(this.id, this.#now)
+    })
   }
 
-  #lose(id: string) {
-    this.#unsubscribe(id)
-    this.#fetch?.seeker.lost(id, this.#now)
-    this.#fetch?.fetcher.remove(id, this.#now)
+  #lose(subscription: Subscription) {
+    this.processor.after(this.#world.delayMs, () => {
+      if (!subscription.open) return
+      this.#unsubscribe(subscription.source.id)
+      this.swarm.download!.closed(subscription.source.id, {}, this.#now)
+    })
   }
 
-  /** Stands for the DHT and the survey: after a while, it finds a few hosts that have what is missing. */
-  #search() {
+  /** Asks the publisher. If that is not enough, a few holders turn up after a while, as if from the DHT. */
+  #search(download: Download) {
     if (this.#searching) return
     this.#searching = true
-    const finish = () => {
-      this.#searching = false
-      if (!this.#fetch) return
-      for (const holder of this.#world.holdersOf(this.#fetch.fetcher.unavailable())) {
-        this.#ask(this.#sources.get(holder.id), { type: 'need', blocks: this.#fetch.fetcher.need.clone() })
-        this.#fetch.seeker.rescue(holder.id, this.#now)
-      }
+    const { origin, delayMs } = this.#world
+    const find = (among: Host[]) => {
+      const holders = download.ended ? [] : this.#world.holdersOf(download.unavailable(), among)
+      for (const holder of holders) if (holder !== this) download.found(holder.id, undefined, this.#now)
+      return holders.length > 0
     }
-    this.#later(this, finish, this.#now + SEARCH_MS)
-  }
-
-  #ask(channel: Channel | undefined, { type, blocks }: Ask) {
-    if (!channel) return
-    const server = channel.source.#server
-    this.#later(channel.source, () => type === 'bad' || server[type](this.id, blocks, this.#now))
-  }
-
-  #tell(channel: Channel, news: News) {
-    const { subscriber } = channel
-    const copy = news.type === 'have' || !('blocks' in news) ? news : { ...news, blocks: news.blocks.clone() }
-    const hear = () => {
-      if (!channel.open) return
-      if (copy.type === 'busy') subscriber.#lose(this.id)
-      else if (copy.type === 'peers') for (const peer of copy.peers) subscriber.#fetch!.seeker.meet(peer)
-      else subscriber.#fetch!.fetcher.hear(this.id, copy, this.#now)
-    }
-    this.#later(subscriber, hear, Math.max(channel.busyUntil, this.#now + this.#world.delayMs))
-  }
-
-  /** A run waits its turn on the sender's uplink and then on the receiver's downlink, and flows through both at once. */
-  #upload(channel: Channel, blocks: RangeSet) {
-    const { subscriber } = channel
-    for (const [start, end] of blocks) {
-      const msAt = ({ options }: Host) => (1000 * (end - start) * BLOCK_SIZE * OVERHEAD) / options.bytesPerSecond
-      const leaves = Math.max(this.#now, this.#uplinkFreeAt)
-      this.#uplinkFreeAt = leaves + msAt(this)
-      this.sentBlocks += end - start
-      const lastByteAt = this.#uplinkFreeAt + this.#world.delayMs
-      channel.busyUntil = Math.max(channel.busyUntil, lastByteAt)
-      const enterDownlink = () => {
-        if (this.state !== 'up') return
-        subscriber.#downlinkFreeAt = Math.max(this.#now, subscriber.#downlinkFreeAt) + msAt(subscriber)
-        const arrivesAt = Math.max(lastByteAt, subscriber.#downlinkFreeAt)
-        channel.busyUntil = Math.max(channel.busyUntil, arrivesAt)
-        this.#later(subscriber, () => channel.open && subscriber.#receive(this, start, end), arrivesAt)
-      }
-      this.#later(subscriber, enterDownlink, leaves + this.#world.delayMs)
-    }
-  }
-
-  #receive(source: Host, start: number, end: number) {
-    const { fetcher, seeker } = this.#fetch!
-    this.receivedBlocks += end - start
-    if (source.options.lies) {
-      for (let block = start; block < end; block++) fetcher.rejected(source.id, block, this.#now)
-      return
-    }
-    if (!source.held.covers(start, end)) throw new Error(`${source.id} sent blocks that it does not hold`)
-    if (this.#isForeign(source)) this.#world.crossedBlocks += end - start
-    this.held.add(start, end)
-    this.#announceIn(this.#server.herald.gained(start, end, this.#now))
-    seeker.fed(this.#now)
-    fetcher.arrived(source.id, start, end, this.#now)
-    if (fetcher.need.isEmpty) this.#finish()
-  }
-
-  #announceIn(ms?: number) {
-    if (ms === undefined || this.#announcing) return
-    this.#announcing = true
-    const announce = () => {
-      this.#announcing = false
-      this.#announceIn(this.#server.herald.takeTurn())
-    }
-    this.#later(this, announce, this.#now + ms)
-  }
-
-  #finish() {
-    this.finishedAt = this.#now
-    this.#fetch = undefined
-    this.#server.fetching = false
-    for (const source of this.#sources.keys()) this.#unsubscribe(source)
-    this.#world.waiting.delete(this)
+    if (origin.state === 'up')
+      this.setUp('connection', origin, () => this.processor.after(2 * delayMs, () => find([origin])))
+    this.processor.after(2 * SEARCH_STEP_MS + 16 * delayMs, () => {
+      if (!download.ended && download.starving && !find(this.#world.hosts)) download.exhausted(this.#now)
+      this.processor.after(SEARCH_STEP_MS, () => (this.#searching = false))
+    })
   }
 }
+
+/** Through the codec, but for news: there is too much of that. */
+const copyOf = (message: Message): Message =>
+  message.type === 'have' ? { ...message, blocks: message.blocks.clone() } : decodeMessage(encodeMessage(message))!

@@ -9,6 +9,12 @@ export interface WorldOptions {
   bytesPerSecond: number
   /** One way. */
   delayMs?: number
+  /** Processor time to take in a block and pass it on. A message costs half as much again, shared by its two ends. */
+  blockMs?: number
+  /** How many blocks may travel as one. More than 1 is quicker to simulate, and adds delay at each hop. */
+  burst?: number
+  /** What the hosts take the mesh's size to be, if it has more nodes than are simulated. */
+  clusterSize?: number
   seed?: number
   /** What is special about a host. The origin is host 0. */
   special?: (index: number) => Partial<HostOptions>
@@ -31,9 +37,22 @@ export class World {
   /** The hosts that `run` waits for. */
   readonly waiting = new Set<Host>()
   readonly random: () => number
-  crossedBlocks = 0
+  readonly blockMs: number
+  readonly burst: number
+  readonly clusterSize: number
+  readonly counts = { messages: 0, connections: 0, links: 0, lanes: 0, crossedBlocks: 0 }
 
-  constructor({ receivers, bytes, bytesPerSecond, delayMs = 0.25, seed = 1, special }: WorldOptions) {
+  constructor({
+    receivers,
+    bytes,
+    bytesPerSecond,
+    delayMs = 0.25,
+    blockMs = 0,
+    burst = 1,
+    clusterSize = receivers + 1,
+    seed = 1,
+    special,
+  }: WorldOptions) {
     let state = seed
     this.random = () => {
       state = (state + 0x9e3779b9) | 0
@@ -41,6 +60,9 @@ export class World {
       return (Math.imul(mixed ^ (mixed >>> 15), 0x735a2d97) >>> 0) / 2 ** 32
     }
     this.delayMs = delayMs
+    this.blockMs = blockMs
+    this.burst = burst
+    this.clusterSize = clusterSize
     this.wireMs = (1000 * bytes) / bytesPerSecond
     this.blocks = RangeSet.of(0, Math.ceil(bytes / BLOCK_SIZE))
     this.hosts = Array.from(
@@ -56,15 +78,29 @@ export class World {
     return this.hosts[Number(id)]
   }
 
-  /** The origin if it will do, as a real search tries the publisher first. */
-  holdersOf(blocks: RangeSet) {
-    const holders = this.hosts.filter(({ state, held }) => state === 'up' && held.firstShared(blocks))
-    return [...holders.filter((host) => host === this.origin), ...this.#sample(holders, 3)]
+  /** Takes a control message or a request from one host to another. */
+  carry(from: Host, to: Host, action: () => void) {
+    this.counts.messages++
+    from.processor.spend(0.75 * this.blockMs)
+    to.processor.after(this.delayMs, () => {
+      to.processor.spend(0.75 * this.blockMs)
+      action()
+    })
+  }
+
+  /** A few that have some of these blocks. */
+  holdersOf(blocks: RangeSet, among: Host[]) {
+    const holders = among.filter(({ state, held }) => state === 'up' && held.firstShared(blocks))
+    return this.#sample(holders, 3)
   }
 
   fetchAt(ms: number, host: Host, blocks = this.blocks) {
+    const done = () => {
+      host.finishedAt = this.clock.now
+      this.waiting.delete(host)
+    }
     this.waiting.add(host)
-    this.clock.at(ms, () => host.state === 'up' && host.fetch(blocks))
+    host.processor.after(ms, () => host.fetch(blocks, done))
   }
 
   /** Every receiver starts within `spreadMs`. */
@@ -75,7 +111,18 @@ export class World {
 
   failAt(ms: number, host: Host, how: 'kill' | 'freeze') {
     this.waiting.delete(host)
-    this.clock.at(ms, () => (how === 'kill' ? host.kill() : (host.state = 'frozen')))
+    this.clock.at(ms, () => host.fail(how))
+  }
+
+  /** Every host stands still for 50 to 300 ms, on average once in `everyMs`. */
+  hiccup(everyMs: number) {
+    const plan = (host: Host) =>
+      this.clock.after(-everyMs * Math.log(1 - this.random()), () => {
+        host.processor.spend(50 + 250 * this.random())
+        plan(host)
+      })
+    for (const host of this.hosts) plan(host)
+    return this
   }
 
   /** Until everyone who fetches has finished, or the limit. Times are multiples of the wire time. */
@@ -86,8 +133,13 @@ export class World {
       unfinished: this.waiting.size,
       timeOf: times,
       last: times(this.receivers.filter(({ state }) => state === 'up')),
-      originCopies: this.origin.sentBlocks / this.blocks.size,
-      crossedCopies: this.crossedBlocks / this.blocks.size,
+      originCopies: this.origin.port.sentBlocks / this.blocks.size,
+      crossedCopies: this.counts.crossedBlocks / this.blocks.size,
+      // For each receiver.
+      messages: this.counts.messages / this.receivers.length,
+      connections: this.counts.connections / this.receivers.length,
+      links: this.counts.links / this.receivers.length,
+      lanes: this.counts.lanes / this.receivers.length,
     }
   }
 

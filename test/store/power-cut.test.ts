@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest'
 import { RangeSet } from '../../src/base/range-set.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
 import { sample, scratch } from '../support/samples.ts'
-import { beginCopy, ingest, openStore, pass } from './support.ts'
+import { beginCopy, ingest, openStore, pass, rootOf } from './support.ts'
 
 /** Each file as it was when its last finished sync began, which is all that a disk promises to keep. */
 const durable = vi.hoisted(() => new Map<string, Buffer>())
@@ -24,7 +24,7 @@ vi.mock('../../src/store/sync.ts', async (original) => {
 const BLOCKS = 9
 const step = fc.oneof(
   { arbitrary: fc.nat(BLOCKS - 1), weight: 5 },
-  { arbitrary: fc.constantFrom('flush', 'save', 'begin saving', 'breathe'), weight: 4 },
+  { arbitrary: fc.constantFrom('save', 'begin saving', 'breathe'), weight: 4 },
 )
 
 test('after a power cut at any moment, the index claims only what is right, and all that was saved', async () => {
@@ -43,13 +43,12 @@ test('after a power cut at any moment, the index claims only what is right, and 
       const saving = []
       for (const next of steps) {
         if (typeof next === 'number') await pass(source, volume, next)
-        else if (next === 'flush') await volume.flush()
         else if (next === 'breathe') await new Promise(setImmediate)
         else if (next === 'begin saving') saving.push(store.copies.save(copy))
         else saved = await store.copies.save(copy).then(() => volume.held.clone())
       }
       cpSync(home, after, { recursive: true })
-      for (const path of copy.loadedVolumes.map(({ tree }) => tree.root)) {
+      for (const path of copy.loadedVolumes.map(rootOf)) {
         const survivor = path.replace(home, after)
         if (existsSync(survivor)) rmSync(survivor)
         if (durable.has(path)) writeFileSync(survivor, durable.get(path))

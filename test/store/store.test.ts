@@ -2,14 +2,15 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, write
 import { dirname } from 'node:path'
 import { expect, test } from 'vitest'
 import { roomFrom } from '../../src/base/disk-room.ts'
+import { RangeSet } from '../../src/base/range-set.ts'
 import { removeTree } from '../../src/base/remove-tree.ts'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
 import { fingerprint, sample, scratch } from '../support/samples.ts'
-import { beginCopy, ingest, openStore, pass, PIECE_SIZE } from './support.ts'
+import { beginCopy, ingest, openStore, pass, PIECE_SIZE, rootOf } from './support.ts'
 
 /** A copy's two directories, its manifest and its label. */
 const OVERHEAD = 4 * 4096
-const pathOf = (store, { digest }) => store.copies.get(digest).contentVolume.tree.root
+const pathOf = (store, { digest }) => rootOf(store.copies.get(digest).contentVolume)
 
 test.each([0, 1, BLOCK_SIZE, PIECE_SIZE - 1, PIECE_SIZE, 20 * PIECE_SIZE + 1])(
   '%i bytes are there after a restart, read-only',
@@ -34,9 +35,10 @@ test('takes no block and no hashes that do not match', async () => {
   const { source, volume } = await beginCopy(origin, store, await ingest(origin, sample(2 * PIECE_SIZE)))
 
   expect(volume.learnHashes(0, source.hashesOf(1))).toBe(false)
-  expect(volume.put(0, { bytes: sample(BLOCK_SIZE) })).toBe(false)
-  expect(await pass(source, volume, 0)).toBe(true)
-  expect(volume.put(1, { bytes: sample(BLOCK_SIZE) })).toBe(false)
+  await volume.copyFrom([{ from: source.tree, blocks: RangeSet.of(0, 1), shift: 0 }])
+  expect(volume.held.edges).toEqual([])
+  await pass(source, volume, 0)
+  await volume.copyFrom([{ from: source.tree, blocks: RangeSet.of(1, 2), shift: 1 }])
   expect(volume.held.edges).toEqual([0, 1])
 })
 

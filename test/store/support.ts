@@ -1,12 +1,19 @@
 import { join } from 'node:path'
 import { ClassicLevel } from 'classic-level'
 import { pino } from 'pino'
+import { RangeSet } from '../../src/base/range-set.ts'
+import { Threads } from '../../src/blocks/threads.ts'
 import { BLOCK_SIZE } from '../../src/content/limits.ts'
 import { Store } from '../../src/store/store.ts'
 
 export const PIECE_SIZE = 2 * BLOCK_SIZE
 
-export const NO_CATALOG = { signedNames: () => [], restoreNames: async () => {} }
+/** What a store needs of a daemon. */
+export const NO_DAEMON = {
+  threads: new Threads({ threads: 1, cacheSize: 0, uploadLimit: Infinity }),
+  signedNames: () => [],
+  restoreNames: async () => {},
+}
 
 /** A store and its database in `home`, without a daemon. */
 export async function openStore(home: string, { heldElsewhere = async (_digest: string) => true, ...options } = {}) {
@@ -18,10 +25,9 @@ export async function openStore(home: string, { heldElsewhere = async (_digest: 
     isRunningIn: async () => false,
     dir: join(home, 'store'),
     maxSize: Infinity,
-    cacheSize: 4 * BLOCK_SIZE,
   }
   const store = await Store.open(
-    { db, log: pino({ level: 'silent' }), heldElsewhere, ...NO_CATALOG },
+    { db, log: pino({ level: 'silent' }), heldElsewhere, ...NO_DAEMON },
     { ...defaults, ...options },
   ).catch(async (error) => {
     await db.close()
@@ -45,10 +51,8 @@ export async function ingest(store: Store, bytes: Buffer, name = 'sample.bin') {
 /** Hands one block from a volume to another, as a transfer would. */
 export async function pass(from, to, block: number) {
   const piece = from.layout.pieceOf(block)
-  const [bytes] = from.buffersFor(block, block + 1)
-  await from.read(block, [bytes])
   to.learnHashes(piece, from.hashesOf(piece))
-  return to.put(block, { bytes })
+  await to.copyFrom([{ from: from.tree, blocks: RangeSet.of(block, block + 1), shift: 0 }])
 }
 
 /** Gives `to` the manifest of a broadcast that `from` holds, and returns both content volumes. */
@@ -56,7 +60,8 @@ export async function beginCopy(from: Store, to: Store, stored) {
   const [original, copy] = [from, to].map((store) => store.copies.lease(stored).copy)
   copy.folder.make()
   await pass(original.manifestVolume, copy.manifestVolume, 0)
-  await copy.manifestVolume.flush()
   await copy.content()!.files.directories.tidy()
   return { copy, source: original.contentVolume!, volume: copy.contentVolume! }
 }
+
+export const rootOf = ({ tree }): string => tree.folder.absolute(tree.root)

@@ -5,9 +5,18 @@ import { startCluster, untilConnected } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
 import { receivedBy, untilReceived } from '../support/transfers.ts'
 
-test.each(['lane', 'stream'])('the upload cap holds for all peers together, on the %s', async (carrier) => {
+test.each([
+  { carrier: 'lane', threads: 1 },
+  { carrier: 'lane', threads: 4 },
+  { carrier: 'stream', threads: 1 },
+])('the upload cap holds for all peers together, on the $carrier, with threads = $threads', async (each) => {
+  const { carrier, threads } = each
   const [cap, size] = [2 * MIB, 5 * MIB]
-  const env = { BCASTD_LIMIT_UPLOAD: `${cap}B/s`, BCASTD_LANE_ENABLED: String(carrier === 'lane') }
+  const env = {
+    BCASTD_LIMIT_UPLOAD: `${cap}B/s`,
+    BCASTD_LANE_ENABLED: String(carrier === 'lane'),
+    BCASTD_THREADS: String(threads),
+  }
   await using cluster = await startCluster([{ env }, {}, {}])
   await untilConnected(cluster.nodes)
   const [origin, ...receivers] = await clientsOf(cluster.nodes)
@@ -24,8 +33,7 @@ test.each(['lane', 'stream'])('the upload cap holds for all peers together, on t
   expect(2 * size).toBeLessThan(cap * (seconds + 0.5))
 })
 
-// Known to fail: a holder's offers keep the request window full.
-test.fails.each([
+test.each([
   ["the origin's uplink", { BCASTD_LIMIT_UPLOAD: '2MiB/s' }, {}],
   ["the reader's downlink", {}, { BCASTD_LIMIT_DOWNLOAD: '2MiB/s' }],
 ])('a range read passes a large fetch that fills %s', async (_, originEnv, readerEnv) => {

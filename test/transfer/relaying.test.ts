@@ -38,8 +38,7 @@ test('receivers pass blocks on while they fetch, so the origin sends about one c
   expect((await sentBy([origin])) / bytes.length).toBeLessThan(1.5)
 })
 
-// Known to fail: offers are taken from holders in any zone.
-test.fails('a zone takes in about one copy, and none once it has one', async () => {
+test('a zone takes in about one copy, and none once it has one', async () => {
   const [far, near] = [{ env: { BCASTD_ZONE: 'far' } }, { env: { BCASTD_ZONE: 'near' } }]
   await using cluster = await startCluster([far, far, far, near, near, near, near], {
     env: { BCASTD_LIMIT_UPLOAD: '8MiB/s' },

@@ -27,7 +27,7 @@ export function fetchAndHold(
         ...(clientVerifies && !pin
           ? { blocks: lease.layout.blocksOfEntries(entries ?? lease.manifest.entries) }
           : { entries }),
-        check: pin || clientVerifies ? 'stat' : 'hash',
+        rehash: !pin && !clientVerifies,
         signal,
         waitMs,
         onProgress: (progress) => report({ event: 'progress', ...progress }),

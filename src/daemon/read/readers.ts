@@ -56,7 +56,7 @@ export class Readers {
   /** Fetches all of it for the node's own sake, and returns its path. With a pin, it is on disk by then. */
   fetchWhole(broadcast: BroadcastRecord, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
     return this.use(broadcast, { signal }, async (lease, signal) => {
-      await lease.fetch({ check: 'stat', signal })
+      await lease.fetch({ signal })
       await Promise.all([pin && this.#deps.store.pin(broadcast.digest, pin), lease.leaveTick()])
       this.forgetFailure(broadcast.digest)
       return (await lease.placeOf()).path

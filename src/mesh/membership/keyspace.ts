@@ -41,6 +41,12 @@ export function neighbourhoodBits(self: number, others: Placed[]): number {
   return firstTooMany ? Math.min(sharedBits(self, firstTooMany.position) + 1, POSITION_BITS) : 0
 }
 
+/** A node knows all of its neighbourhood and enough beyond to see where it ends, and so what share of all nodes it is. */
+export function estimateSize(self: number, others: Placed[]): number {
+  const bits = neighbourhoodBits(self, others)
+  return (others.filter(({ position }) => sharedBits(self, position) >= bits).length + 1) * 2 ** bits
+}
+
 /** Those of `others` to be connected to: the neighbourhood, and the first few of each bucket beyond it. */
 export function chooseNeighbours<T extends Placed>(self: number, others: T[]): T[] {
   const bits = neighbourhoodBits(self, others)

@@ -8,7 +8,7 @@ import type { Ending } from '../control/session.ts'
 import type { Sessions } from '../control/sessions.ts'
 import type { Contact } from '../types.ts'
 import { Contacts } from '../wire.generated.ts'
-import { chooseNeighbours, dialsFirst, nearestFirst, placePeer, type Placed } from './keyspace.ts'
+import { chooseNeighbours, dialsFirst, estimateSize, nearestFirst, placePeer, type Placed } from './keyspace.ts'
 import { RoutingView, type Member } from './view.ts'
 
 const TEND_MS = 5000
@@ -78,6 +78,10 @@ export class Neighbours {
       .members()
       .flatMap(({ contact, session }) => (session.isMute ? [] : toMember(contact)))
     return nearestFirst(members, this.#self.position).slice(0, MAX_CONTACTS)
+  }
+
+  estimateSize(): number {
+    return estimateSize(this.#self.position, this.#known())
   }
 
   view(): RoutingView {

@@ -6,12 +6,16 @@ import type { Uint8ArrayList } from 'uint8arraylist'
 export interface Control {
   type: string
   channel: number
-  blocks: number[]
   id: string
   firstBlock?: number
-  starved: boolean
-  data: Uint8Array<ArrayBuffer>
+  message: Uint8Array<ArrayBuffer>
   peers: Referral[]
+  blocks: number[]
+  withHashes: number[]
+  urgent: boolean
+  laneSet: number
+  threads: number
+  invitations: Invitation[]
 }
 
 export namespace Control {
@@ -34,37 +38,61 @@ export namespace Control {
           w.uint32(obj.channel)
         }
 
-        if (obj.blocks != null && obj.blocks.length > 0) {
-          for (const value of obj.blocks) {
-            w.uint32(24)
-            w.uint32(value)
-          }
-        }
-
         if ((obj.id != null && obj.id !== '')) {
-          w.uint32(34)
+          w.uint32(26)
           w.string(obj.id)
         }
 
         if (obj.firstBlock != null) {
-          w.uint32(40)
+          w.uint32(32)
           w.uint32(obj.firstBlock)
         }
 
-        if ((obj.starved != null && obj.starved !== false)) {
-          w.uint32(48)
-          w.bool(obj.starved)
-        }
-
-        if ((obj.data != null && obj.data.byteLength > 0)) {
-          w.uint32(58)
-          w.bytes(obj.data)
+        if ((obj.message != null && obj.message.byteLength > 0)) {
+          w.uint32(42)
+          w.bytes(obj.message)
         }
 
         if (obj.peers != null && obj.peers.length > 0) {
           for (const value of obj.peers) {
-            w.uint32(66)
+            w.uint32(50)
             Referral.codec().encode(value, w)
+          }
+        }
+
+        if (obj.blocks != null && obj.blocks.length > 0) {
+          for (const value of obj.blocks) {
+            w.uint32(56)
+            w.uint32(value)
+          }
+        }
+
+        if (obj.withHashes != null && obj.withHashes.length > 0) {
+          for (const value of obj.withHashes) {
+            w.uint32(64)
+            w.uint32(value)
+          }
+        }
+
+        if ((obj.urgent != null && obj.urgent !== false)) {
+          w.uint32(72)
+          w.bool(obj.urgent)
+        }
+
+        if ((obj.laneSet != null && obj.laneSet !== 0)) {
+          w.uint32(80)
+          w.uint32(obj.laneSet)
+        }
+
+        if ((obj.threads != null && obj.threads !== 0)) {
+          w.uint32(88)
+          w.uint32(obj.threads)
+        }
+
+        if (obj.invitations != null && obj.invitations.length > 0) {
+          for (const value of obj.invitations) {
+            w.uint32(98)
+            Invitation.codec().encode(value, w)
           }
         }
 
@@ -75,11 +103,15 @@ export namespace Control {
         const obj: any = {
           type: '',
           channel: 0,
-          blocks: [],
           id: '',
-          starved: false,
-          data: uint8ArrayAlloc(0),
-          peers: []
+          message: uint8ArrayAlloc(0),
+          peers: [],
+          blocks: [],
+          withHashes: [],
+          urgent: false,
+          laneSet: 0,
+          threads: 0,
+          invitations: []
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -97,6 +129,28 @@ export namespace Control {
               break
             }
             case 3: {
+              obj.id = reader.string()
+              break
+            }
+            case 4: {
+              obj.firstBlock = reader.uint32()
+              break
+            }
+            case 5: {
+              obj.message = reader.bytes()
+              break
+            }
+            case 6: {
+              if (opts.limits?.peers != null && obj.peers.length === opts.limits.peers) {
+                throw new MaxLengthError('Decode error - repeated field "peers" had too many elements')
+              }
+
+              obj.peers.push(Referral.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.peers$
+              }))
+              break
+            }
+            case 7: {
               if (opts.limits?.blocks != null && obj.blocks.length === opts.limits.blocks) {
                 throw new MaxLengthError('Decode error - repeated field "blocks" had too many elements')
               }
@@ -104,29 +158,33 @@ export namespace Control {
               obj.blocks.push(reader.uint32())
               break
             }
-            case 4: {
-              obj.id = reader.string()
-              break
-            }
-            case 5: {
-              obj.firstBlock = reader.uint32()
-              break
-            }
-            case 6: {
-              obj.starved = reader.bool()
-              break
-            }
-            case 7: {
-              obj.data = reader.bytes()
-              break
-            }
             case 8: {
-              if (opts.limits?.peers != null && obj.peers.length === opts.limits.peers) {
-                throw new MaxLengthError('Decode error - repeated field "peers" had too many elements')
+              if (opts.limits?.withHashes != null && obj.withHashes.length === opts.limits.withHashes) {
+                throw new MaxLengthError('Decode error - repeated field "withHashes" had too many elements')
               }
 
-              obj.peers.push(Referral.codec().decode(reader, reader.uint32(), {
-                limits: opts.limits?.peers$
+              obj.withHashes.push(reader.uint32())
+              break
+            }
+            case 9: {
+              obj.urgent = reader.bool()
+              break
+            }
+            case 10: {
+              obj.laneSet = reader.uint32()
+              break
+            }
+            case 11: {
+              obj.threads = reader.uint32()
+              break
+            }
+            case 12: {
+              if (opts.limits?.invitations != null && obj.invitations.length === opts.limits.invitations) {
+                throw new MaxLengthError('Decode error - repeated field "invitations" had too many elements')
+              }
+
+              obj.invitations.push(Invitation.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.invitations$
               }))
               break
             }
@@ -140,8 +198,10 @@ export namespace Control {
         return obj
       }, function * (reader, length, prefix, opts = {}) {
         const obj = {
+          peers: 0,
           blocks: 0,
-          peers: 0
+          withHashes: 0,
+          invitations: 0
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -165,49 +225,27 @@ export namespace Control {
               break
             }
             case 3: {
-              if (opts.limits?.blocks != null && obj.blocks === opts.limits.blocks) {
-                throw new MaxLengthError('Streaming decode error - repeated field "blocks" had too many elements')
-              }
-
-              yield {
-                field: `${prefix}.blocks[]`,
-                index: obj.blocks,
-                value: reader.uint32()
-              }
-
-              obj.blocks++
-
-              break
-            }
-            case 4: {
               yield {
                 field: `${prefix}.id`,
                 value: reader.string()
               }
               break
             }
-            case 5: {
+            case 4: {
               yield {
                 field: `${prefix}.firstBlock`,
                 value: reader.uint32()
               }
               break
             }
-            case 6: {
+            case 5: {
               yield {
-                field: `${prefix}.starved`,
-                value: reader.bool()
-              }
-              break
-            }
-            case 7: {
-              yield {
-                field: `${prefix}.data`,
+                field: `${prefix}.message`,
                 value: reader.bytes()
               }
               break
             }
-            case 8: {
+            case 6: {
               if (opts.limits?.peers != null && obj.peers === opts.limits.peers) {
                 throw new MaxLengthError('Streaming decode error - repeated field "peers" had too many elements')
               }
@@ -222,6 +260,75 @@ export namespace Control {
               }
 
               obj.peers++
+
+              break
+            }
+            case 7: {
+              if (opts.limits?.blocks != null && obj.blocks === opts.limits.blocks) {
+                throw new MaxLengthError('Streaming decode error - repeated field "blocks" had too many elements')
+              }
+
+              yield {
+                field: `${prefix}.blocks[]`,
+                index: obj.blocks,
+                value: reader.uint32()
+              }
+
+              obj.blocks++
+
+              break
+            }
+            case 8: {
+              if (opts.limits?.withHashes != null && obj.withHashes === opts.limits.withHashes) {
+                throw new MaxLengthError('Streaming decode error - repeated field "withHashes" had too many elements')
+              }
+
+              yield {
+                field: `${prefix}.withHashes[]`,
+                index: obj.withHashes,
+                value: reader.uint32()
+              }
+
+              obj.withHashes++
+
+              break
+            }
+            case 9: {
+              yield {
+                field: `${prefix}.urgent`,
+                value: reader.bool()
+              }
+              break
+            }
+            case 10: {
+              yield {
+                field: `${prefix}.laneSet`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 11: {
+              yield {
+                field: `${prefix}.threads`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 12: {
+              if (opts.limits?.invitations != null && obj.invitations === opts.limits.invitations) {
+                throw new MaxLengthError('Streaming decode error - repeated field "invitations" had too many elements')
+              }
+
+              for (const evt of Invitation.codec().stream(reader, reader.uint32(), `${prefix}.invitations[]`, {
+                limits: opts.limits?.invitations$
+              })) {
+                yield {
+                  ...evt,
+                  index: obj.invitations
+                }
+              }
+
+              obj.invitations++
 
               break
             }
@@ -247,12 +354,6 @@ export namespace Control {
     value: number
   }
 
-  export interface ControlBlocksFieldEvent {
-    field: '$.blocks[]'
-    index: number
-    value: number
-  }
-
   export interface ControlIdFieldEvent {
     field: '$.id'
     value: string
@@ -263,13 +364,8 @@ export namespace Control {
     value: number
   }
 
-  export interface ControlStarvedFieldEvent {
-    field: '$.starved'
-    value: boolean
-  }
-
-  export interface ControlDataFieldEvent {
-    field: '$.data'
+  export interface ControlMessageFieldEvent {
+    field: '$.message'
     value: Uint8Array<ArrayBuffer>
   }
 
@@ -285,6 +381,57 @@ export namespace Control {
     value: string
   }
 
+  export interface ControlPeersZoneFieldEvent {
+    field: '$.peers[].zone'
+    value: string
+    index: number
+  }
+
+  export interface ControlBlocksFieldEvent {
+    field: '$.blocks[]'
+    index: number
+    value: number
+  }
+
+  export interface ControlWithHashesFieldEvent {
+    field: '$.withHashes[]'
+    index: number
+    value: number
+  }
+
+  export interface ControlUrgentFieldEvent {
+    field: '$.urgent'
+    value: boolean
+  }
+
+  export interface ControlLaneSetFieldEvent {
+    field: '$.laneSet'
+    value: number
+  }
+
+  export interface ControlThreadsFieldEvent {
+    field: '$.threads'
+    value: number
+  }
+
+  export interface ControlInvitationsPortFieldEvent {
+    field: '$.invitations[].port'
+    value: number
+    index: number
+  }
+
+  export interface ControlInvitationsIdFieldEvent {
+    field: '$.invitations[].id'
+    value: string
+    index: number
+  }
+
+  export interface ControlInvitationsKeyFieldEvent {
+    field: '$.invitations[].key'
+    value: Uint8Array<ArrayBuffer>
+    index: number
+  }
+
   export function encode (obj: Partial<Control>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Control.codec())
   }
@@ -293,7 +440,7 @@ export namespace Control {
     return decodeMessage(buf, Control.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Control>): Generator<ControlTypeFieldEvent | ControlChannelFieldEvent | ControlBlocksFieldEvent | ControlIdFieldEvent | ControlFirstBlockFieldEvent | ControlStarvedFieldEvent | ControlDataFieldEvent | ControlPeersIdFieldEvent | ControlPeersAddressesFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Control>): Generator<ControlTypeFieldEvent | ControlChannelFieldEvent | ControlIdFieldEvent | ControlFirstBlockFieldEvent | ControlMessageFieldEvent | ControlPeersIdFieldEvent | ControlPeersAddressesFieldEvent | ControlPeersZoneFieldEvent | ControlBlocksFieldEvent | ControlWithHashesFieldEvent | ControlUrgentFieldEvent | ControlLaneSetFieldEvent | ControlThreadsFieldEvent | ControlInvitationsPortFieldEvent | ControlInvitationsIdFieldEvent | ControlInvitationsKeyFieldEvent> {
     return streamMessage(buf, Control.codec(), opts)
   }
 }
@@ -301,6 +448,7 @@ export namespace Control {
 export interface Referral {
   id: string
   addresses: string[]
+  zone?: string
 }
 
 export namespace Referral {
@@ -323,6 +471,11 @@ export namespace Referral {
             w.uint32(18)
             w.string(value)
           }
+        }
+
+        if (obj.zone != null) {
+          w.uint32(26)
+          w.string(obj.zone)
         }
 
         if (opts.lengthDelimited !== false) {
@@ -350,6 +503,10 @@ export namespace Referral {
               }
 
               obj.addresses.push(reader.string())
+              break
+            }
+            case 3: {
+              obj.zone = reader.string()
               break
             }
             default: {
@@ -393,6 +550,13 @@ export namespace Referral {
 
               break
             }
+            case 3: {
+              yield {
+                field: `${prefix}.zone`,
+                value: reader.string()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -416,6 +580,11 @@ export namespace Referral {
     value: string
   }
 
+  export interface ReferralZoneFieldEvent {
+    field: '$.zone'
+    value: string
+  }
+
   export function encode (obj: Partial<Referral>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Referral.codec())
   }
@@ -424,7 +593,142 @@ export namespace Referral {
     return decodeMessage(buf, Referral.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Referral>): Generator<ReferralIdFieldEvent | ReferralAddressesFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Referral>): Generator<ReferralIdFieldEvent | ReferralAddressesFieldEvent | ReferralZoneFieldEvent> {
     return streamMessage(buf, Referral.codec(), opts)
+  }
+}
+
+export interface Invitation {
+  port: number
+  id: string
+  key: Uint8Array<ArrayBuffer>
+}
+
+export namespace Invitation {
+  let _codec: Codec<Invitation>
+
+  export const codec = (): Codec<Invitation> => {
+    if (_codec == null) {
+      _codec = message<Invitation>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.port != null && obj.port !== 0)) {
+          w.uint32(8)
+          w.uint32(obj.port)
+        }
+
+        if ((obj.id != null && obj.id !== '')) {
+          w.uint32(18)
+          w.string(obj.id)
+        }
+
+        if ((obj.key != null && obj.key.byteLength > 0)) {
+          w.uint32(26)
+          w.bytes(obj.key)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          port: 0,
+          id: '',
+          key: uint8ArrayAlloc(0)
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.port = reader.uint32()
+              break
+            }
+            case 2: {
+              obj.id = reader.string()
+              break
+            }
+            case 3: {
+              obj.key = reader.bytes()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.port`,
+                value: reader.uint32()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.id`,
+                value: reader.string()
+              }
+              break
+            }
+            case 3: {
+              yield {
+                field: `${prefix}.key`,
+                value: reader.bytes()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface InvitationPortFieldEvent {
+    field: '$.port'
+    value: number
+  }
+
+  export interface InvitationIdFieldEvent {
+    field: '$.id'
+    value: string
+  }
+
+  export interface InvitationKeyFieldEvent {
+    field: '$.key'
+    value: Uint8Array<ArrayBuffer>
+  }
+
+  export function encode (obj: Partial<Invitation>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, Invitation.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Invitation>): Invitation {
+    return decodeMessage(buf, Invitation.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Invitation>): Generator<InvitationPortFieldEvent | InvitationIdFieldEvent | InvitationKeyFieldEvent> {
+    return streamMessage(buf, Invitation.codec(), opts)
   }
 }

@@ -1,24 +1,23 @@
 import { setMaxListeners } from 'node:events'
+import type { Stream } from '@libp2p/interface'
 import { LRUCache } from 'lru-cache'
 import type { Logger } from 'pino'
-import { messageOf } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
-import { type Carrier, streamCarrier } from '../../blocks/carrier.ts'
-import { Compressor } from '../../blocks/compressor.ts'
-import { dialLane, LaneListener, type Ticket } from '../../blocks/lane.ts'
-import { RateLimit } from '../../blocks/rate-limit.ts'
-import { pack } from '../../blocks/zstd.ts'
-import type { Mesh } from '../../mesh/mesh.ts'
-import type { Contact } from '../../mesh/types.ts'
-import type { Uplink } from './block-sender.ts'
+import type { Trouble } from '../../blocks/jobs.ts'
+import { RateLimit, shareRateLimit } from '../../blocks/rate-limit.ts'
+import type { Threads } from '../../blocks/threads.ts'
+import { incompatibility, PIECE_PROTOCOL_VERSION } from '../../mesh/compatibility.ts'
+import type { Contact, Mesh } from '../../mesh/mesh.ts'
+import { LanePorts, type LaneSettings } from './lanes.ts'
 import { SourceLink } from './source-link.ts'
 import { SubscriberLink, type SubscriberLinkDeps } from './subscriber-link.ts'
 
-export const PIECE_PROTOCOL = '/bcastd/pieces/2'
+export const PIECE_PROTOCOL = `/bcastd/pieces/${PIECE_PROTOCOL_VERSION}`
 
-export interface LinksOptions {
-  lane: { enabled: boolean; port: number }
-  uploadLimit: number
+export interface LinksDeps extends Pick<SubscriberLinkDeps, 'accept'> {
+  mesh: Mesh
+  threads: Threads
+  log: Logger
 }
 
 export interface Traffic {
@@ -33,11 +32,11 @@ const LANE_REST_MS = 5 * 60_000
 /** The piece protocol's links: at most one to each source and one from each subscriber, whatever is being fetched. */
 export class Links {
   readonly total: Traffic = { sentBytes: 0, receivedBytes: 0 }
-  readonly #mesh: Mesh
-  readonly #log: Logger
-  readonly #options: LinksOptions
-  readonly #uplink: Uplink
-  readonly #lanes = new LaneListener()
+  /** Charged for blocks as they come. Whoever requests some sets room aside meanwhile. */
+  readonly downloadLimit: RateLimit
+  readonly #deps: LinksDeps
+  readonly #usesLanes: boolean
+  readonly #ports: LanePorts
   readonly #dials = new Map<string, Promise<SourceLink>>()
   readonly #sources = new Map<string, SourceLink>()
   readonly #subscribers = new Map<string, SubscriberLink>()
@@ -45,86 +44,75 @@ export class Links {
   readonly #restingLanes = new LRUCache<string, true>({ max: 4096, ttl: LANE_REST_MS })
   readonly #stopping = new AbortController()
 
-  constructor(
-    { mesh, log, accept }: { mesh: Mesh; log: Logger } & Pick<SubscriberLinkDeps, 'accept'>,
-    options: LinksOptions,
-  ) {
-    this.#mesh = mesh
-    this.#log = log
-    this.#options = options
-    this.#uplink = {
-      compressor: new Compressor({ pack, now: () => performance.now() }),
-      limit: new RateLimit(options.uploadLimit),
-    }
+  constructor(deps: LinksDeps, { lane, downloadLimit }: { lane: LaneSettings; downloadLimit: number }) {
+    const { mesh, threads } = deps
+    this.#deps = deps
+    this.#usesLanes = lane.enabled
+    this.#ports = new LanePorts(deps, mesh.listenHosts, lane)
+    this.downloadLimit = new RateLimit(shareRateLimit(downloadLimit))
     setMaxListeners(0, this.#stopping.signal)
     // A peer that comes back gets a fresh chance at a lane.
     mesh.on('peer', ({ id }) => this.#restingLanes.delete(id))
-    mesh.onStream(PIECE_PROTOCOL, (stream, peerId) => this.#admit(peerId, streamCarrier(stream), accept))
+    mesh.onStream(PIECE_PROTOCOL, (stream, peerId) => this.#admit(peerId, stream))
+    threads.on('grown', () => this.#subscribers.forEach((link) => void link.offerLanes()))
   }
 
   /** Returns the lane's port, if it has one. */
   async start(): Promise<number | undefined> {
-    const { enabled, port } = this.#options.lane
-    try {
-      if (enabled) await this.#lanes.listen(this.#mesh.listenHosts, port)
-    } catch (error) {
-      this.#lanes.close()
-      this.#log.warn(`the direct lane is off, and peers will use the slower libp2p stream: ${messageOf(error)}`)
-    }
-    return this.#lanes.port
+    await this.#ports.start()
+    return this.#ports.port
   }
 
   stop(): void {
     this.#stopping.abort()
     for (const { wire } of [...this.#sources.values(), ...this.#subscribers.values()]) wire.close()
-    this.#lanes.close()
   }
 
-  /** A link for `bulk` moves to a lane when it can, and works meanwhile. */
-  async to(contact: Contact, { bulk }: { bulk: boolean }): Promise<SourceLink> {
-    const { id } = contact
-    if (!this.#dials.has(id)) this.#dials.set(id, this.#dial(contact))
-    const link = await this.#dials.get(id)!
-    const hasLane = this.#mesh.peer(id)?.lanePort !== undefined && !this.#restingLanes.has(id)
-    if (bulk && hasLane && this.#options.lane.enabled) link.askForLane()
-    return link
+  to(contact: Contact): Promise<SourceLink> {
+    if (!this.#dials.has(contact.id)) this.#dials.set(contact.id, this.#dial(contact))
+    return this.#dials.get(contact.id)!
   }
 
-  /** For a source that owes an answer. Its next link stays on the stream. */
-  leaveSilentLane(peerId: string, silenceMs: number): void {
-    const link = this.#sources.get(peerId)
-    if (link?.wire.carrier === 'lane' && performance.now() - link.heardAt > silenceMs)
-      link.wire.close(new Error('it has gone silent'))
+  /** For a source that owes blocks. Its next link stays on the stream. */
+  leaveSilentLane(peerId: string, silentMs: number): void {
+    this.#sources.get(peerId)?.leaveSilentLane(silentMs)
   }
 
   /** 0 if there is a link to the peer, 1 if there is a connection, and else 2. */
   distanceTo(peerId: string): number {
     if (this.#dials.has(peerId)) return 0
-    return this.#mesh.peer(peerId) ? 1 : 2
+    return this.#deps.mesh.peer(peerId) ? 1 : 2
   }
 
-  trafficWith(peerId: string): Traffic & { carrier: Carrier['kind'] } {
-    const onLane = [this.#sources, this.#subscribers].some((links) => links.get(peerId)?.wire.carrier === 'lane')
+  trafficWith(peerId: string): Traffic & { carrier: 'lane' | 'stream' } {
+    const onLane = [this.#sources, this.#subscribers].some((links) => links.get(peerId)?.hasLanes)
     return { sentBytes: 0, receivedBytes: 0, ...this.#traffic.peek(peerId), carrier: onLane ? 'lane' : 'stream' }
   }
 
   async #dial(contact: Contact): Promise<SourceLink> {
+    const { mesh, threads } = this.#deps
     const { id } = contact
     using scope = new Scope([this.#stopping.signal], DIAL_MS)
     try {
-      await this.#mesh.connect(contact, scope.signal)
-      const stream = await this.#mesh.openStream(id, PIECE_PROTOCOL, scope.signal)
-      const link: SourceLink = new SourceLink(streamCarrier(stream), {
-        onReceived: this.#counter(id, 'receivedBytes'),
-        onTicket: (ticket) => void this.#openLane(id, link, ticket),
-        onClosed: (error, faulty) => {
+      const problem = incompatibility(await mesh.connect(contact, scope.signal))
+      if (problem) throw new Error(`${id} may have it, but ${problem}`)
+      const count = this.#counter(id, 'receivedBytes')
+      const link = new SourceLink(await mesh.openStream(id, PIECE_PROTOCOL, scope.signal), {
+        threads,
+        laneHost: () => this.#laneHostOf(id),
+        onReceived: (bytes) => {
+          count(bytes)
+          this.downloadLimit.charge(bytes)
+        },
+        onLaneFailed: (trouble) => this.#restLane(id, trouble),
+        onClosed: (trouble) => {
           this.#dials.delete(id)
           this.#sources.delete(id)
-          if (faulty) this.#reportFault(id, error)
-          else if (link.wire.carrier === 'lane' && link.inUse) this.#restLane(id, error ?? 'it was closed')
+          this.#reportFault(id, trouble)
         },
       })
       this.#sources.set(id, link)
+      if (this.#stopping.signal.aborted) link.wire.close()
       return link
     } catch (error) {
       this.#dials.delete(id)
@@ -132,40 +120,36 @@ export class Links {
     }
   }
 
-  async #openLane(peerId: string, link: SourceLink, ticket: Ticket): Promise<void> {
-    const peer = this.#mesh.peer(peerId)
-    if (peer?.lanePort === undefined) return
-    try {
-      link.wire.moveTo(await dialLane({ host: peer.remoteHost, port: peer.lanePort }, ticket, this.#stopping.signal))
-    } catch (error) {
-      this.#restLane(peerId, error)
-    }
-  }
-
-  #restLane(peerId: string, error: unknown): void {
-    if (this.#stopping.signal.aborted) return
-    this.#restingLanes.set(peerId, true)
-    this.#log.info({ peer: peerId }, `no direct lane to a peer, so its libp2p stream is used: ${messageOf(error)}`)
-  }
-
-  #admit(peerId: string, stream: Carrier, accept: SubscriberLinkDeps['accept']): void {
-    if (this.#stopping.signal.aborted) return stream.close()
+  #admit(peerId: string, stream: Stream): void {
     this.#subscribers.get(peerId)?.wire.close()
     const link: SubscriberLink = new SubscriberLink(peerId, stream, {
-      uplink: this.#uplink,
-      lanes: this.#lanes,
-      accept,
+      ...this.#deps,
+      ports: this.#ports,
       onSent: this.#counter(peerId, 'sentBytes'),
-      onClosed: (error, faulty) => {
+      onClosed: (trouble) => {
         if (this.#subscribers.get(peerId) === link) this.#subscribers.delete(peerId)
-        if (faulty) this.#reportFault(peerId, error)
+        this.#reportFault(peerId, trouble)
       },
     })
     this.#subscribers.set(peerId, link)
+    if (this.#stopping.signal.aborted) link.wire.close()
   }
 
-  #reportFault(peerId: string, error: unknown): void {
-    this.#log.warn({ peer: peerId }, `dropped a peer that broke the piece protocol: ${messageOf(error)}`)
+  #laneHostOf(peerId: string): string | undefined {
+    const peer = this.#deps.mesh.peer(peerId)
+    const mayTry = this.#usesLanes && peer?.lanePort !== undefined && !this.#restingLanes.has(peerId)
+    return mayTry ? peer.remoteHost : undefined
+  }
+
+  #restLane(peerId: string, { message }: Trouble): void {
+    if (this.#stopping.signal.aborted || this.#restingLanes.has(peerId)) return
+    this.#restingLanes.set(peerId, true)
+    this.#deps.log.info({ peer: peerId }, `no direct lane to a peer, so its libp2p stream is used: ${message}`)
+  }
+
+  #reportFault(peerId: string, trouble?: Trouble): void {
+    if (trouble?.faulty)
+      this.#deps.log.warn({ peer: peerId }, `dropped a peer that broke the piece protocol: ${trouble.message}`)
   }
 
   #counter(peerId: string, direction: keyof Traffic): (bytes: number) => void {
@@ -174,6 +158,7 @@ export class Links {
     return (bytes) => {
       traffic[direction] += bytes
       this.total[direction] += bytes
+      this.#deps.threads.count(bytes)
     }
   }
 }

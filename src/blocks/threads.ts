@@ -1,0 +1,102 @@
+import { EventEmitter } from 'node:events'
+import { usableCores } from '../base/cores.ts'
+import { MIB } from '../content/limits.ts'
+import { shareRateLimit } from './rate-limit.ts'
+import { MainThread, type Thread, WorkerThread } from './thread.ts'
+
+export interface ThreadsOptions {
+  /** How many move blocks. One is the main thread alone. */
+  threads: number | 'auto'
+  cacheSize: number
+  uploadLimit: number
+}
+
+/** What a node holds for the disk: all on the main thread, or shared out among the workers. */
+const BACKLOG_SIZE = 32 * MIB
+/** A run that arrives while another is written. */
+const LEAST_BACKLOG_SIZE = 10 * MIB
+const MAX_AUTO = 8
+/** Workers are started when, for a whole period, blocks have kept the process this busy. */
+const BUSY = { periodMs: 200, cores: 0.6, bytes: 4 * MIB }
+
+/** A node's movers: the main thread's, and workers once the rate calls for them. */
+export class Threads extends EventEmitter<{ grown: [] }> {
+  readonly main: MainThread
+  readonly #options: ThreadsOptions
+  readonly #uploadLimit
+  #workers: WorkerThread[] = []
+  /** How many workers may yet be started. */
+  #spare?: number
+  #period = { at: 0, cpuMs: 0, bytes: 0 }
+  #turn = 0
+
+  constructor(options: ThreadsOptions) {
+    super()
+    this.setMaxListeners(0)
+    this.#options = options
+    this.#uploadLimit = shareRateLimit(options.uploadLimit)
+    this.main = new MainThread({ ...options, uploadLimit: this.#uploadLimit, backlogSize: BACKLOG_SIZE })
+  }
+
+  /** The workers, or else the main thread. */
+  get all(): Thread[] {
+    return this.#workers.length > 0 ? this.#workers : [this.main]
+  }
+
+  /** For work that any of them can do. */
+  next(): Thread {
+    return this.all[this.#turn++ % this.all.length]!
+  }
+
+  /** Goes through `items`, with one for each thread to work on and the next at hand. */
+  async each<Item>(items: Iterator<Item>, work: (item: Item) => Promise<void>, signal?: AbortSignal): Promise<void> {
+    const running = new Set<Promise<unknown>>()
+    try {
+      for (let next = items.next(); !next.done; next = items.next()) {
+        signal?.throwIfAborted()
+        const job: Promise<unknown> = work(next.value).then(() => running.delete(job))
+        running.add(job)
+        if (running.size >= 2 * this.all.length) await Promise.race(running)
+      }
+      await Promise.all(running)
+    } finally {
+      await Promise.allSettled(running)
+    }
+  }
+
+  /** A large transfer begins. If their number was set, that is all the workers wait for. */
+  expectBulk(): void {
+    if (this.#options.threads !== 'auto') this.#grow()
+  }
+
+  /** These many bytes were moved or hashed. */
+  count(bytes: number): void {
+    if (this.#spare === 0) return
+    const now = performance.now()
+    const period = this.#period
+    period.bytes += bytes
+    if (now - period.at < BUSY.periodMs) return
+    const { user, system } = process.cpuUsage()
+    const cpuMs = (user + system) / 1000
+    this.#period = { at: now, cpuMs, bytes: 0 }
+    if (period.bytes >= BUSY.bytes && (cpuMs - period.cpuMs) / (now - period.at) > BUSY.cores) this.#grow()
+  }
+
+  async stop(): Promise<void> {
+    this.#spare = 0
+    await Promise.all([this.main, ...this.#workers].map((thread) => thread.stop()))
+  }
+
+  #grow(): void {
+    const { threads, cacheSize } = this.#options
+    const count = this.#spare ?? (threads === 'auto' ? autoCount() : threads)
+    this.#spare = 0
+    if (count < 2) return
+    const share = { cacheSize: cacheSize / count, backlogSize: Math.max(LEAST_BACKLOG_SIZE, BACKLOG_SIZE / count) }
+    this.#workers = Array.from({ length: count }, () => new WorkerThread({ ...share, uploadLimit: this.#uploadLimit }))
+    this.emit('grown')
+  }
+}
+
+/** A power of two, so that a piece keeps to one worker on its way through nodes of different sizes. */
+const autoCount = (): number => Math.min(MAX_AUTO, 2 ** Math.floor(Math.log2(usableCores())))
