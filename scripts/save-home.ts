@@ -5,6 +5,7 @@ import { existsSync, writeFileSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
+import { Marker } from '../src/store/marker.ts'
 import { FILE, PIECE_SIZE, TREE, VALUE } from '../test/compatibility/contents.ts'
 import { startCluster } from '../test/support/cluster.ts'
 import { writeTree } from '../test/support/samples.ts'
@@ -20,6 +21,8 @@ await client.publish(await writeTree(join(node.dir, 'model'), TREE), { tag: 'pro
 await client.broadcast(VALUE)
 await client.destroy((await client.publish(Buffer.from('a mistake'))).ref)
 await node.stop()
+const marker = new Marker(join(node.home, 'store'))
+marker.write({ ...marker.read()!, home: '/var/lib/bcastd' }, { anew: true })
 
 const anonymous = ['--owner=0', '--group=0', '--numeric-owner', '--sort=name', '--exclude=LOG*']
 const tar = execFileSync('tar', ['--create', ...anonymous, '--directory', node.home, '.'])
