@@ -92,7 +92,7 @@ export class Connection {
   #request({ method = 'GET', path, query = {}, json, body, signal }: ApiCall): ClientRequest {
     const given = Object.entries(query).flatMap(([key, value]) => (value === undefined ? [] : [[key, String(value)]]))
     const search = given.length > 0 ? `?${new URLSearchParams(given).toString()}` : ''
-    return http.request({
+    const request = http.request({
       socketPath: this.#socketPath,
       // With a name here, Node first compiles its pattern for IPv6 addresses, which takes milliseconds.
       host: '127.0.0.1',
@@ -103,6 +103,8 @@ export class Connection {
       headers: json ? { 'content-type': 'application/json' } : {},
       signal,
     })
+    // If the answer comes before the body is written and that write then fails, Node leaves the error with no listener.
+    return request.once('socket', (socket) => request.reusedSocket || socket.on('error', () => {}))
   }
 
   #watch(request: ClientRequest): ClientRequest {
