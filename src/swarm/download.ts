@@ -196,6 +196,7 @@ export class Download {
     this.#damaged.add(block)
     source.retract(blocks)
     source.suspect ??= { block, since: now }
+    this.#sources.cancel(source, source.asked)
     this.#deps.tell(id, { type: 'bad', blocks })
     this.#review(now)
   }

@@ -149,7 +149,7 @@ test.each([undefined, 200, 2000])(
         }
         const receivers = fates.length
         const world = new World({
-          bytes: 16 * MIB,
+          bytes: 8 * MIB,
           bytesPerSecond: rate,
           receivers,
           clusterSize,
@@ -166,7 +166,7 @@ test.each([undefined, 200, 2000])(
         expect(world.run(30_000).unfinished).toBe(0)
         for (const { receivedBlocks } of world.receivers) expect(receivedBlocks).toBeLessThan(2 * world.blocks.size)
       }),
-      { numRuns: 40 },
+      { numRuns: 60 },
     )
   },
 )
