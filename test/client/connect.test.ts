@@ -70,3 +70,21 @@ test('the map-side join example runs', async () => {
   const { stdout } = await promisify(execFile)(process.execPath, ['examples/map-side-join/main.js'], { env })
   expect(stdout).toContain('joined 600000 orders')
 })
+
+test('a program outlives a daemon that refuses a large upload and hangs up', async () => {
+  await using dir = await scratch()
+  const program = `
+    import { createServer } from 'node:net'
+    import { Connection } from './src/client/connection.ts'
+    const refusal = JSON.stringify({ error: 'not ready', code: 'unreachable' })
+    const refuse = (socket) => {
+      socket.write('HTTP/1.1 503 No\\r\\ncontent-length: ' + refusal.length + '\\r\\n\\r\\n' + refusal)
+      socket.destroy()
+    }
+    createServer((socket) => socket.once('data', () => refuse(socket))).listen(process.argv[1]).unref()
+    const call = { method: 'POST', path: ['broadcasts'], body: Buffer.alloc(8 << 20) }
+    await new Connection(process.argv[1], (cause) => cause).json(call).catch(() => console.log('refused'))`
+  const args = ['--import=tsx', '--input-type=module', '-e', program, dir.join('socket')]
+
+  expect((await promisify(execFile)(process.execPath, args)).stdout).toBe('refused\n')
+})
