@@ -34,7 +34,7 @@ export async function readBlocks(place: Place, first: number, blocks: Buffer[]):
     const bytesRead = await readRange(fsPath(folder, range.path), range, parts).catch((error: unknown) => {
       if (!NOT_THERE.includes(errnoOf(error) ?? '')) throw error
       // It may come back with its ctime unchanged, and must then be looked at again.
-      new StampTable(place.stamps).stamps[range.stamp] = 0
+      new StampTable(place.stamps).void(range.stamp)
       return 0
     })
     if (bytesRead < length) {

@@ -30,8 +30,13 @@ export class StampTable {
   beginWrite(place: number, stat: () => Stats | undefined): void {
     this.#count(place, 1, () => {
       const stamp = this.stamps[place]!
-      if (stamp !== BLANK && stat()?.ctimeMs !== Math.abs(stamp)) this.stamps[place] = 0
+      if (stamp !== BLANK && stat()?.ctimeMs !== Math.abs(stamp)) this.void(place)
     })
+  }
+
+  /** The file must be hashed before it is trusted again. */
+  void(place: number): void {
+    this.stamps[place] = 0
   }
 
   /** The last of them carries the stamp forward. */

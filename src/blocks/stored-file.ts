@@ -5,7 +5,7 @@ import { storedMode } from '../content/folder.ts'
 import { type RawPath, rawToBytes } from '../content/raw-path.ts'
 import { type CopyFolder, mayChange, VIEWS } from './copy-folder.ts'
 import type { FileRange } from './jobs.ts'
-import type { StampTable } from './stamp-table.ts'
+import { BLANK, type StampTable } from './stamp-table.ts'
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_WRONLY } = fs.constants
 const OWNER_WRITES = 0o200
@@ -32,12 +32,16 @@ export async function changeFile(
     else if (before && isAnothers(folder, path, before)) await replaceByCopy(folder, path)
     const readOnly = isWhole || (before !== undefined && (before.mode & OWNER_WRITES) === 0)
     const mode = storedMode(executable) | (readOnly ? 0 : OWNER_WRITES)
-    const fd = open(folder, path, mode)
+    const existing = before && openIfThere(folder, path, mode)
+    // Only the first of overlapping writes has checked the stamp, and the file may have been deleted since.
+    if (existing === undefined && stamps.stamps[stamp] !== BLANK) stamps.void(stamp)
+    const fd = existing ?? open(folder, path, mode, O_CREAT)
     try {
       if (before) folder.refuseMount(fd, path)
       // A new file's mode has lost what the umask takes.
       if (readOnly || ((before?.mode ?? 0) & 0o7777) !== mode) fs.fchmodSync(fd, mode)
       await write(fd)
+      if (fs.fstatSync(fd).ino !== folder.lstat(path)?.ino) stamps.void(stamp)
     } finally {
       fs.closeSync(fd)
     }
@@ -46,10 +50,19 @@ export async function changeFile(
   }
 }
 
-function open(folder: CopyFolder, path: RawPath, mode: number): number {
+function openIfThere(folder: CopyFolder, path: RawPath, mode: number): number | undefined {
+  try {
+    return open(folder, path, mode)
+  } catch (error) {
+    if (errnoOf(error) === 'ENOENT') return undefined
+    throw error
+  }
+}
+
+function open(folder: CopyFolder, path: RawPath, mode: number, flags = 0): number {
   for (let tries = 1; ; tries++) {
     try {
-      return folder.change(path, (at) => fs.openSync(at, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, mode))
+      return folder.change(path, (at) => fs.openSync(at, flags | O_WRONLY | O_NOFOLLOW | O_NONBLOCK, mode))
     } catch (error) {
       if (errnoOf(error) !== 'EACCES' || tries === MAX_TRIES) throw error
       folder.chmod(path, mode | OWNER_WRITES)

@@ -44,7 +44,8 @@ const HARMS: Record<string, (stored: Stored) => Promise<unknown>> = {
   'a link in place of the file': ({ file }) => remove(file).then(() => symlink('nowhere', file)),
   'a flipped byte in the manifest': ({ manifest }) => flipByte(manifest, 10),
   'an appended manifest': async ({ manifest }) => appendFile(await unprotect(manifest), 'more'),
-  'a deleted folder': ({ folder }) => removeTree(folder),
+  // The daemon may be writing its label just then.
+  'a deleted folder': ({ folder }) => soon(() => removeTree(folder)).toBeUndefined(),
 }
 
 describe.each(Object.entries(HARMS))('after %s', (_, harm) => {
