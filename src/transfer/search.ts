@@ -46,6 +46,8 @@ export class Search {
   readonly #signal: AbortSignal
   #running = false
   #pauseMs = SETTLE_MS
+  /** A lookup of the first round ran out of time, as on a busy machine, so that round proves nothing. */
+  #wasCutShort = false
 
   constructor(deps: SearchDeps, target: SearchTarget, signal: AbortSignal) {
     this.#deps = deps
@@ -73,10 +75,13 @@ export class Search {
         this.#askProviders([...missing.pieces.keys()].slice(0, LOOKUPS), missing, signal),
       'a survey': (missing, signal) => this.#askEveryone(missing, signal),
     }
+    const isFirst = this.#pauseMs === SETTLE_MS
+    this.#wasCutShort = false
     for (const [route, step] of Object.entries(steps)) {
       const missing = this.#missing()
       using scope = new Scope([this.#signal], STEP_MS)
       await step(missing, scope.signal).catch(() => {})
+      this.#wasCutShort ||= isFirst && scope.signal.aborted && route.endsWith('records')
       if (missing.finds > 0) this.#deps.log.debug(`found holders of ${name} through ${route}`)
       await sleep(missing.finds > 0 ? SETTLE_MS : 0, undefined, { signal: this.#signal })
       if (this.#deps.starving()) continue
@@ -136,7 +141,7 @@ export class Search {
     })
     for (const answer of shuffled(answers)) if (answer.id !== mesh.id) this.#consider(answer, answer.body, missing)
     // A peer that is connected but mute may yet wake up with the blocks.
-    if (missing.finds === 0 && !silent.some((id) => mesh.peer(id))) this.#deps.exhausted()
+    if (missing.finds === 0 && !this.#wasCutShort && !silent.some((id) => mesh.peer(id))) this.#deps.exhausted()
   }
 
   #query({ pieces }: Missing, mostPieces: number): Uint8Array {
