@@ -1,10 +1,10 @@
 import { BcastdError, isOutOfSpace, messageOf } from '../base/errors.ts'
-import type { Failure } from './types.ts'
+import type { ErrorBody } from './types.ts'
 
 /** Any error, in the form in which it passes between processes. */
-export function failureOf(error: unknown): Failure {
+export function failureOf(error: unknown): ErrorBody {
   const fallback = isOutOfSpace(error) ? 'no-space' : 'failed'
   return { error: { code: error instanceof BcastdError ? error.code : fallback, message: messageOf(error) } }
 }
 
-export const errorOf = ({ error }: Failure): BcastdError => new BcastdError(error.code, error.message)
+export const errorOf = ({ error }: ErrorBody): BcastdError => new BcastdError(error.code, error.message)

@@ -4,7 +4,7 @@ import type { Footprint } from '../base/footprint.ts'
 import type { Kind } from '../content/manifest.ts'
 
 /** The body of every failed response, and of a stream's last line when it fails part way. */
-export interface Failure {
+export interface ErrorBody {
   error: { code: ErrorCode; message: string }
 }
 
@@ -173,7 +173,7 @@ export interface PushRequest {
   minReady?: number
 }
 
-/** The lines of a push or a watched rollout. A `Failure` line follows the last one if too few nodes finished. */
+/** The lines of a push or a watched rollout. An `ErrorBody` line follows the last one if too few nodes finished. */
 export interface RolloutEvent {
   event: 'progress' | 'done'
   broadcast: Resolved

@@ -1,6 +1,6 @@
 import type { ClientRequest, IncomingMessage } from 'node:http'
 import { errorOf } from '../api/failure.ts'
-import type { Failure } from '../api/types.ts'
+import type { ErrorBody } from '../api/types.ts'
 import { BcastdError, errnoOf, messageOf } from '../base/errors.ts'
 import { linesOf, readError, readJson } from './responses.ts'
 import { daemonFrozen, Watchdog } from './watchdog.ts'
@@ -54,7 +54,7 @@ export class Connection {
     try {
       for await (const line of linesOf(await this.#send(call))) {
         this.checkOpen(call.signal)
-        const event = JSON.parse(line) as Event | Failure
+        const event = JSON.parse(line) as Event | ErrorBody
         if ('error' in event) throw errorOf(event)
         yield event
       }

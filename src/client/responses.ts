@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http'
 import { errorOf } from '../api/failure.ts'
-import type { Failure } from '../api/types.ts'
+import type { ErrorBody } from '../api/types.ts'
 import { BcastdError } from '../base/errors.ts'
 
 export async function readJson<Result>(response: IncomingMessage): Promise<Result> {
@@ -10,7 +10,7 @@ export async function readJson<Result>(response: IncomingMessage): Promise<Resul
 }
 
 export async function readError(response: IncomingMessage): Promise<BcastdError> {
-  const failure = await readJson<Failure>(response).catch(() => undefined)
+  const failure = await readJson<ErrorBody>(response).catch(() => undefined)
   if (failure?.error?.code) return errorOf(failure)
   return new BcastdError('failed', `the socket answered with status ${response.statusCode}: check that it is bcastd's`)
 }

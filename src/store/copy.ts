@@ -3,13 +3,14 @@ import { errnoOf } from '../base/errors.ts'
 import { type Footprint, onDisk } from '../base/footprint.ts'
 import { CopyFolder, STRAYS, VIEWS } from '../blocks/copy-folder.ts'
 import type { Threads } from '../blocks/threads.ts'
+import type { Facts } from '../content/facts.ts'
 import { folderPaths, storedMode } from '../content/folder.ts'
 import { blocksIn, digestOf, fromHex, hashBlocks } from '../content/hash.ts'
 import { Layout } from '../content/layout.ts'
 import { BLOCK_SIZE, MAX_MANIFEST_SIZE } from '../content/limits.ts'
 import { decodeManifest } from '../content/manifest-codec.ts'
 import type { Manifest } from '../content/manifest.ts'
-import type { RawPath } from '../content/raw-path.ts'
+import { type RawPath, rawToText } from '../content/raw-path.ts'
 import type { TreeOptions } from './directories.ts'
 import { Holdings } from './holdings.ts'
 import type { CopyRecord } from './index.generated.ts'
@@ -104,6 +105,15 @@ export class Copy {
   /** As far as the store knows. `Store.look` asks the disk. */
   get complete(): boolean {
     return this.hasManifest && this.holdings.heldBytes === this.size
+  }
+
+  /** What the catalog needs to name it, if it is whole. */
+  get facts(): Facts | undefined {
+    const content = this.complete ? this.content() : undefined
+    if (!content) return undefined
+    const { kind, name } = content.manifest
+    const { size, pieceCount: pieces } = content.volume.layout
+    return { digest: this.digest, manifestSize: this.#manifestSize, kind, filename: rawToText(name), size, pieces }
   }
 
   get hasManifest(): boolean {

@@ -1,32 +1,22 @@
 // The store owns the copies' folders and the index, and is the only writer of either. The disk has the last word: the
 // index says what to expect there, stamps show what has changed since, and hashes settle it.
 import { EventEmitter } from 'node:events'
-import { rmSync } from 'node:fs'
-import { readFile } from 'node:fs/promises'
 import type { Logger } from 'pino'
 import type { Database } from '../base/database.ts'
 import { messageOf } from '../base/errors.ts'
-import type { Footprint } from '../base/footprint.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { VIEWS } from '../blocks/copy-folder.ts'
 import type { Threads } from '../blocks/threads.ts'
-import type { Facts } from '../content/facts.ts'
-import { folderPaths } from '../content/folder.ts'
-import { digestOf } from '../content/hash.ts'
-import { decodeManifest } from '../content/manifest-codec.ts'
-import { rawToText } from '../content/raw-path.ts'
-import { mergeIn, moveIn } from './adopt.ts'
 import { Copies } from './copies.ts'
 import type { Pin } from './copy.ts'
-import { Draft } from './draft.ts'
-import { fillDraft, type IngestOptions } from './ingest.ts'
+import { Intake } from './intake.ts'
 import { Looks, type Sight } from './looks.ts'
 import { loadCopies, type Loaded, type RecoveryDeps } from './recovery.ts'
 import { Space } from './space.ts'
 import { StoreDirectory, type StoreDirectoryOptions } from './store-directory.ts'
 import { StoreIndex } from './store-index.ts'
 
-export type { Draft, Pin }
+export type { Pin }
 
 export interface StoreDeps extends Pick<RecoveryDeps, 'restoreNames'> {
   db: Database
@@ -56,10 +46,10 @@ export class Store extends EventEmitter<StoreEvents> {
   readonly index: StoreIndex
   readonly copies: Copies
   readonly space: Space
+  readonly intake: Intake
   readonly #deps: StoreDeps
   readonly #directory: StoreDirectory
   readonly #looks: Looks
-  readonly #adoptions = new Map<string, Promise<unknown>>()
   #opening?: Promise<void>
   #recovery: Promise<unknown> = Promise.resolve()
   #closed = false
@@ -86,6 +76,14 @@ export class Store extends EventEmitter<StoreEvents> {
       },
       options,
     )
+    const checkInPlace = () => this.checkInPlace()
+    this.intake = new Intake({
+      index,
+      directory: this.#directory,
+      copies: this.copies,
+      space: this.space,
+      checkInPlace,
+    })
   }
 
   static async open(deps: StoreDeps, options: StoreOptions): Promise<Store> {
@@ -97,7 +95,7 @@ export class Store extends EventEmitter<StoreEvents> {
 
   async close(): Promise<void> {
     this.#closed = true
-    await Promise.allSettled([this.#opening, this.#looks.stop(), ...this.#adoptions.values()])
+    await Promise.allSettled([this.#opening, this.#looks.stop(), this.intake.settled()])
     await this.copies.close()
   }
 
@@ -137,16 +135,6 @@ export class Store extends EventEmitter<StoreEvents> {
     const copy = this.copies.get(digest)
     // A fetch under way will say when it is done.
     return copy && (copy.complete || copy.leases === 0) ? this.#looks.sightOf(copy) : 'lacking'
-  }
-
-  /** What the catalog needs to name a whole copy. */
-  factsOf(digest: string): Facts | undefined {
-    const copy = this.copies.get(digest)
-    const content = copy?.complete ? copy.content() : undefined
-    if (!copy || !content) return undefined
-    const { kind, name } = content.manifest
-    const { size, pieceCount: pieces } = content.volume.layout
-    return { digest, manifestSize: copy.manifestVolume.layout.size, kind, filename: rawToText(name), size, pieces }
   }
 
   pinnedBy(pin: Pin): string[] {
@@ -207,41 +195,6 @@ export class Store extends EventEmitter<StoreEvents> {
     return this.copies.remove(digest)
   }
 
-  async openDraft(size: number, footprint?: Footprint): Promise<Draft> {
-    await this.checkInPlace()
-    const draft = new Draft({ directory: this.#directory, space: this.space })
-    await draft.reserve(size, footprint).catch(async (error: unknown) => {
-      await draft.discard()
-      throw this.space.explain(error, draft.need)
-    })
-    return draft
-  }
-
-  /** Turns a filled draft into a synced copy, pinned for its publisher. */
-  async adopt(draft: Draft): Promise<Facts> {
-    const adoption = this.#adopt(draft)
-    draft.adoption = adoption
-    try {
-      return await adoption
-    } catch (error) {
-      throw this.space.explain(error, draft.need)
-    } finally {
-      await draft.discard()
-    }
-  }
-
-  async ingest(body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<Facts> {
-    const draft = await this.openDraft(options.size ?? 0)
-    try {
-      await fillDraft(draft, body, options)
-    } catch (error) {
-      const { need } = draft
-      await draft.discard()
-      throw this.space.explain(error, need)
-    }
-    return this.adopt(draft)
-  }
-
   async #load(): Promise<void> {
     const { index, copies } = this
     const directory = this.#directory
@@ -262,42 +215,5 @@ export class Store extends EventEmitter<StoreEvents> {
     }
     if (missing + doubtful.length > 0) await this.copies.prunePlaces()
     await discarding
-  }
-
-  async #adopt(draft: Draft): Promise<Facts> {
-    const manifestBytes = await readFile(folderPaths(draft.folder).manifest)
-    const manifest = decodeManifest(manifestBytes)
-    const facts = { digest: digestOf(manifestBytes), manifestSize: manifestBytes.length }
-
-    return this.#inTurn(facts.digest, async () => {
-      const isKnown = this.copies.get(facts.digest) !== undefined
-      const { copy, release } = this.copies.lease(facts)
-      const isNew = !isKnown && !copy.folder.lstat('')
-      try {
-        await (isNew ? moveIn : mergeIn)({ index: this.index, draft, copy, manifest, manifestBytes })
-        copy.count()
-        draft.releaseRoom()
-        await this.pin(copy.digest, 'publisher')
-        // Until here, it has told a start that the folder is only a draft.
-        rmSync(folderPaths(copy.folder.path).hashes, { force: true })
-        return this.factsOf(copy.digest)!
-      } catch (error) {
-        if (isNew) await this.remove(copy.digest)
-        throw error
-      } finally {
-        release()
-      }
-    })
-  }
-
-  /** Two drafts of the same content are adopted one after the other. */
-  async #inTurn<T>(digest: string, work: () => Promise<T>): Promise<T> {
-    const turn = Promise.allSettled([this.#adoptions.get(digest)]).then(work)
-    this.#adoptions.set(digest, turn)
-    try {
-      return await turn
-    } finally {
-      if (this.#adoptions.get(digest) === turn) this.#adoptions.delete(digest)
-    }
   }
 }

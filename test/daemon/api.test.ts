@@ -1,22 +1,14 @@
 import { readdir } from 'node:fs/promises'
 import { join } from 'node:path'
-import { afterAll, beforeAll, expect, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { MIB } from '../../src/content/limits.ts'
-import { startCluster, type TestCluster } from '../support/cluster.ts'
-import type { TestNode } from '../support/node.ts'
+import { clusterOfFile } from '../support/cluster.ts'
 import { fingerprint, sample, writeTree } from '../support/samples.ts'
 import { holdersOf } from '../support/transfers.ts'
 import { call, open } from './support.ts'
 
-let cluster: TestCluster
-let origin: TestNode
-let reader: TestNode
-
-beforeAll(async () => {
-  cluster = await startCluster(2)
-  ;[origin, reader] = cluster.nodes
-})
-afterAll(() => cluster[Symbol.asyncDispose]())
+const cluster = await clusterOfFile(2)
+const [origin, reader] = cluster.nodes
 
 const upload = async (bytes: string | Uint8Array, query = '') =>
   (await call(origin.socket, `POST /v1/broadcasts?${query}`, bytes)).json()

@@ -3,22 +3,14 @@ import { readdir } from 'node:fs/promises'
 import { connect } from 'node:net'
 import { join } from 'node:path'
 import { buffer, text } from 'node:stream/consumers'
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { KIB, MIB } from '../../src/content/limits.ts'
-import { startCluster, type TestCluster } from '../support/cluster.ts'
-import type { TestNode } from '../support/node.ts'
+import { clusterOfFile } from '../support/cluster.ts'
 import { fingerprint, sample } from '../support/samples.ts'
 import { call, open } from './support.ts'
 
-let cluster: TestCluster
-let origin: TestNode
-let reader: TestNode
-
-beforeAll(async () => {
-  cluster = await startCluster(2)
-  ;[origin, reader] = cluster.nodes
-})
-afterAll(() => cluster[Symbol.asyncDispose]())
+const cluster = await clusterOfFile(2)
+const [origin, reader] = cluster.nodes
 
 const request = (line: string, body = '', length = body.length) =>
   `${line} HTTP/1.1\r\nhost: localhost\r\ncontent-length: ${length}\r\n\r\n${body}`

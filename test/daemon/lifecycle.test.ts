@@ -132,7 +132,7 @@ test('a copy that a crash left without a name is swept, and named copies stay', 
   const body = (async function* () {
     yield sample(MIB, 'nameless')
   })()
-  await store.ingest(body, { kind: 'file', name: 'nameless', encoding: '', pieceSize: settings.pieceSize })
+  await store.intake.ingest(body, { kind: 'file', name: 'nameless', encoding: '', pieceSize: settings.pieceSize })
   await store.close()
   await db.close()
 

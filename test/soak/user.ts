@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { json } from 'node:stream/consumers'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { errorOf } from '../../src/api/failure.ts'
-import type { Failure } from '../../src/api/types.ts'
+import type { ErrorBody } from '../../src/api/types.ts'
 import { BcastdError, messageOf } from '../../src/base/errors.ts'
 import { Scope } from '../../src/base/scope.ts'
 import type { Cluster } from '../../src/client/cluster.ts'
@@ -116,7 +116,7 @@ export class User {
   async *#content(name: string, signal: AbortSignal): AsyncIterable<Uint8Array> {
     try {
       const response = await open({ socketPath: this.socket, path: `/v1/broadcasts/${name}/content`, signal })
-      if (response.statusCode !== 200) throw errorOf((await json(response)) as Failure)
+      if (response.statusCode !== 200) throw errorOf((await json(response)) as ErrorBody)
       yield* response
     } catch (error) {
       // A body that is cut short gives no reason.

@@ -45,7 +45,13 @@ export async function ingest(store: Store, bytes: Buffer, name = 'sample.bin') {
   async function* inOddChunks() {
     for (let at = 0; at < bytes.length; at += 50_001) yield bytes.subarray(at, at + 50_001)
   }
-  return store.ingest(inOddChunks(), { kind: 'file', name, encoding: '', pieceSize: PIECE_SIZE, size: bytes.length })
+  return store.intake.ingest(inOddChunks(), {
+    kind: 'file',
+    name,
+    encoding: '',
+    pieceSize: PIECE_SIZE,
+    size: bytes.length,
+  })
 }
 
 /** Hands one block from a volume to another, as a transfer would. */

@@ -2,7 +2,7 @@ import { randomBytes, randomInt } from 'node:crypto'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
-import { expect, onTestFailed, TestRunner } from 'vitest'
+import { afterAll, beforeAll, expect, onTestFailed, TestRunner } from 'vitest'
 import type { Environment } from '../../src/settings/paths.ts'
 import { isolatedEnvironment } from './command.ts'
 import { TestNode } from './node.ts'
@@ -105,6 +105,18 @@ export async function startCluster(size: number | NodeOptions[], { env }: { env?
     await cluster[Symbol.asyncDispose]()
     throw error
   }
+  return cluster
+}
+
+/** A cluster that all the tests of a file share. Its daemons run from just before the first to just after the last. */
+export async function clusterOfFile(size: number): Promise<TestCluster> {
+  const cluster = new TestCluster(await scratch())
+  const { port } = await cluster.prepare()
+  while (cluster.nodes.length < size) await cluster.prepare({ bootstrap: [`127.0.0.1:${port}`] })
+  beforeAll(async () => {
+    for (const node of cluster.nodes) await node.start()
+  })
+  afterAll(() => cluster[Symbol.asyncDispose]())
   return cluster
 }
 

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process'
 import { closeSync, mkdirSync, openSync } from 'node:fs'
 import { join } from 'node:path'
 import { errorOf } from '../../api/failure.ts'
-import type { Failure, Status } from '../../api/types.ts'
+import type { ErrorBody, Status } from '../../api/types.ts'
 import { BcastdError, errnoOf } from '../../base/errors.ts'
 import { connect } from '../../client/connect.ts'
 import { loadSettings } from '../../settings/load.ts'
@@ -12,7 +12,7 @@ import { waitUntilReady } from '../wait-until-ready.ts'
 import { howToJoin } from './how-to-join.ts'
 
 /** What the daemon's process tells the one that launched it. */
-export type LaunchReport = { started: true } | Failure
+export type LaunchReport = { started: true } | ErrorBody
 
 type Flags = Partial<Record<'home' | 'config', string> & Record<'bootstrap' | 'listen' | 'announce', string[]>>
 

@@ -105,7 +105,7 @@ export class Sweeper {
 
   async #nameAnew(digest: string): Promise<void> {
     const { store, catalog, log, shutdown } = this.#deps
-    const facts = store.factsOf(digest)
+    const facts = store.copies.get(digest)?.facts
     if (!facts) return
     const { name } = await this.whileNaming(digest, () => catalog.publish(facts, shutdown.signal))
     log.warn({ digest, name }, `the name of ${facts.filename} was lost with the database: it is now ${name}`)

@@ -14,7 +14,7 @@ type Deps = Pick<Services, 'settings' | 'store' | 'keyDetector' | 'publishing'>
 export function publishRoutes(router: Router, deps: Deps): void {
   const { publishing, store, keyDetector } = deps
   const { pieceSize } = deps.settings
-  const drafts = new Drafts(store)
+  const drafts = new Drafts(store.intake)
 
   router.ownerOnly('POST', '/v1/broadcasts', async (exchange) => {
     const { filename, kind, encoding, sha256, size: expectedSize, ...settings } = exchange.query(uploadQuery)
@@ -25,7 +25,7 @@ export function publishRoutes(router: Router, deps: Deps): void {
     checkLimits({ entries: 1, size: size ?? 0 })
     const name = filename ?? (kind === 'value' ? 'value' : 'data')
     const body = withoutKeys(verified(exchange.bytes(), { size, sha256 }), keyDetector)
-    const ingest = () => store.ingest(body, { kind, name, encoding, pieceSize, size })
+    const ingest = () => store.intake.ingest(body, { kind, name, encoding, pieceSize, size })
     return resolved(await publishing.publish(settings, ingest, exchange.signal))
   })
 
