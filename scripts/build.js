@@ -8,6 +8,7 @@ const entryPoints = {
   index: 'src/index.ts',
   'snapshot-worker': 'src/client/snapshot/worker.ts',
   'mover-worker': 'src/blocks/worker.ts',
+  'patch-worker': 'src/patches/worker.ts',
 }
 
 /** What src/cli imports only when it needs it, the daemon above all, is left out and becomes an entry of its own. */

@@ -1,0 +1,107 @@
+import fs from 'node:fs'
+import { setImmediate } from 'node:timers/promises'
+import type { Range } from '../base/range-set.ts'
+import { asBuffer, hashAt } from '../content/hash.ts'
+import type { Layout } from '../content/layout.ts'
+import { BLOCK_SIZE } from '../content/limits.ts'
+import { Base } from './base.ts'
+import { forecastSize } from './forecast.ts'
+import { Guesses } from './guesses.ts'
+import { encodeIndex, type IndexRow, MAX_SEGMENTS, SEGMENT_BLOCKS, sizeOfIndex } from './patch-index.ts'
+import { SegmentMaker } from './segment-maker.ts'
+import { type Version, VersionReader, Window } from './version.ts'
+
+export interface Pair {
+  base: Version
+  target: Version
+}
+
+export interface MakeJob extends Pair {
+  /** Where to write the patch. */
+  path: string
+  maxSize?: number
+}
+
+export interface Made {
+  size: number
+  /** How much of the target it rebuilds. The rest is left out. */
+  coveredBytes: number
+  /** How much of that is in whole pieces that the base has too. Only a chain needs the patch for those. */
+  sameBytes: number
+}
+
+/** One segment's blocks, and the shift at which the base has their piece, if it does. */
+interface Run {
+  blocks: Range
+  shift?: number
+}
+
+/** About how large the patch would be, from a few samples. Infinity if the base seems to be of no help. */
+export function estimatePatch(pair: Pair): number {
+  using base = new VersionReader(pair.base)
+  using target = new VersionReader(pair.target)
+  const runs = runsOf(pair, base.layout, target.layout)
+  if (runs.length === 0) return Infinity
+  const changed = runs.filter(({ shift }) => shift === undefined).map(({ blocks }) => blocks)
+  const deps = { base: new Base(base), target, guesses: new Guesses(base, target) }
+  return sizeOfIndex(runs.length) + (changed.length > 0 ? forecastSize(deps, changed) : 0)
+}
+
+/**
+ * The same versions always give the same patch. Returns nothing if the base is of no help or the patch grows too large,
+ * and then leaves what it has written.
+ */
+export async function makePatch(job: MakeJob): Promise<Made | undefined> {
+  const { maxSize = Infinity } = job
+  using base = new VersionReader(job.base)
+  using target = new VersionReader(job.target)
+  const runs = runsOf(job, base.layout, target.layout)
+  if (runs.length > MAX_SEGMENTS) return undefined
+
+  const maker = new SegmentMaker(new Base(base), new Guesses(base, target))
+  const window = new Window(target)
+  const made = { size: sizeOfIndex(runs.length), coveredBytes: 0, sameBytes: 0 }
+  const rows: IndexRow[] = []
+  using patch = createFile(job.path)
+  for (const { blocks, shift } of runs) {
+    const [address, size] = [blocks[0] * BLOCK_SIZE, target.layout.sizeOfBlocks([blocks])]
+    const segment = shift === undefined ? maker.make(window.at(address, size), address) : maker.copy(size, shift)
+    rows.push({ size, length: segment?.length ?? 0 })
+    if (segment) {
+      if (made.size + segment.length > maxSize) return undefined
+      patch.write(segment, made.size)
+      made.size += segment.length
+      made.coveredBytes += size
+      if (shift !== undefined) made.sameBytes += size
+    }
+    // zstd's buffers are freed only between turns of the event loop.
+    await setImmediate()
+  }
+  patch.write(encodeIndex(rows), 0)
+  return made.coveredBytes > 0 ? made : undefined
+}
+
+const pieceIdIn = ({ manifest }: Version, piece: number): string => hashAt(asBuffer(manifest.pieceIds), piece)
+
+function runsOf({ base, target }: Pair, baseLayout: Layout, layout: Layout): Run[] {
+  const basePieces = new Map<string, number>()
+  for (let piece = 0; piece < baseLayout.pieceCount; piece++) basePieces.set(pieceIdIn(base, piece), piece)
+  return Array.from(layout.runs(layout.allBlocks, SEGMENT_BLOCKS), (blocks) => {
+    const piece = layout.pieceOf(blocks[0])
+    const same = basePieces.get(pieceIdIn(target, piece))
+    if (same === undefined) return { blocks }
+    return { blocks, shift: (baseLayout.blocksOfPiece(same)[0] - layout.blocksOfPiece(piece)[0]) * BLOCK_SIZE }
+  })
+}
+
+function createFile(path: string): { write(bytes: Uint8Array, position: number): void } & Disposable {
+  const fd = fs.openSync(path, 'w')
+  return {
+    // A disk that fills up takes part of a write, and gives its error only for the next.
+    write(bytes, position) {
+      for (let done = 0; done < bytes.length;)
+        done += fs.writeSync(fd, bytes, done, bytes.length - done, position + done)
+    },
+    [Symbol.dispose]: () => fs.closeSync(fd),
+  }
+}
