@@ -24,7 +24,8 @@ async function peakOfCommand({ dir, env }: TestNode, ...args: string[]): Promise
 
 /** Sends a file from one new daemon to another, and returns each process's peak resident MiB. */
 async function peaksFor(size: number): Promise<Record<string, number>> {
-  await using cluster = await startCluster(2)
+  // Left to itself, a daemon may start its workers for one size and not for the other.
+  await using cluster = await startCluster(2, { env: { BCASTD_THREADS: '2' } })
   const [sender, receiver] = cluster.nodes
   const [source, copy] = cluster.nodes.map(({ dir }) => join(dir, 'large.bin'))
   await writeSample(source, size)
