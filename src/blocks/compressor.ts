@@ -5,9 +5,11 @@ const PERIOD_MS = 100
 /** A block must shrink to this share of its size to be worth unpacking at every hop. */
 const WORTHWHILE = 0.85
 const MAX_SKIP = 64
-/** Spending this share of the time on compression suggests that the processor sets the pace, and not the link. */
-const CPU_BOUND = 0.4
+/** Spending this share of the time on compression suggests that a processor, here or further on, sets the pace. */
+const CPU_BOUND = 0.2
 const MAX_PAUSE_PERIODS = 64
+/** Sending plain wins its first periods on any link, by filling the socket's buffer. */
+const PERIODS_TO_WIN = 4
 
 export interface CompressorDeps {
   pack(bytes: Buffer): Buffer
@@ -19,12 +21,13 @@ export class Compressor {
   readonly #deps: CompressorDeps
   /** After blocks that would not shrink, ever more of the next from the same content are sent untried. */
   readonly #skips = new LRUCache<string, { most: number; left: number }>({ max: 64 })
-  #period = { start: 0, bytes: 0, busyMs: 0 }
+  #period = { start: 0, bytes: 0, packingMs: [] as number[] }
   /** Set while sending plain: the rate with compression, which sending plain has to beat. */
   #rateToBeat?: number
   /** Periods to wait before trying plain again, after it has lost. */
   #pause = 0
   #nextPause = 1
+  #periodsWon = 0
 
   constructor(deps: CompressorDeps) {
     this.#deps = deps
@@ -40,21 +43,24 @@ export class Compressor {
 
     const packed = this.#deps.pack(bytes)
     const worthwhile = packed.length <= WORTHWHILE * bytes.length
-    this.#period.busyMs += this.#deps.now() - now
+    this.#period.packingMs.push(this.#deps.now() - now)
     const most = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * (skip?.most ?? 0) + 1)
     this.#skips.set(content, { most, left: most })
     return worthwhile ? packed : undefined
   }
 
   #review(now: number): void {
-    const { start, bytes, busyMs } = this.#period
+    const { start, bytes, packingMs } = this.#period
     const rate = bytes / (now - start)
-    this.#period = { start: now, bytes: 0, busyMs: 0 }
+    this.#period = { start: now, bytes: 0, packingMs: [] }
     if (this.#rateToBeat === undefined) {
+      // From the median, which leaves out the time in which the thread was not running.
+      const busyMs = packingMs.length * (packingMs.sort((a, b) => a - b)[packingMs.length >> 1] ?? 0)
       if (busyMs / (now - start) > CPU_BOUND && this.#pause-- <= 0) this.#rateToBeat = rate
     } else if (rate >= this.#rateToBeat) {
-      this.#nextPause = 1
+      if (++this.#periodsWon >= PERIODS_TO_WIN) this.#nextPause = 1
     } else {
+      this.#periodsWon = 0
       this.#rateToBeat = undefined
       this.#pause = this.#nextPause
       this.#nextPause = Math.min(MAX_PAUSE_PERIODS, 2 * this.#nextPause)

@@ -5,11 +5,11 @@ import { BLOCK_SIZE } from '../../src/content/limits.ts'
 const PACK_MS = 0.13
 
 /** Sends blocks down a link on virtual time, and returns the share that went compressed and the share that was tried. */
-function send({ linkBytesPerMs, ratio }) {
-  let [now, packed, tried] = [0, 0, 0]
+function send({ linkBytesPerMs, ratio, socketBuffer = 0, stallMs = 0 }) {
+  let [now, drainedAt, packed, tried] = [0, 0, 0, 0]
   const block = Buffer.alloc(BLOCK_SIZE)
   const pack = (bytes) => {
-    now += PACK_MS
+    now += PACK_MS + (tried % 10 === 0 ? stallMs : 0)
     tried++
     return bytes.subarray(0, ratio * bytes.length)
   }
@@ -19,7 +19,8 @@ function send({ linkBytesPerMs, ratio }) {
     const began = now
     const payload = compressor.pack(block, 'content')
     if (payload) packed++
-    now = Math.max(now, began + (payload ?? block).length / linkBytesPerMs)
+    drainedAt = Math.max(drainedAt, began) + (payload ?? block).length / linkBytesPerMs
+    now = Math.max(now, drainedAt - socketBuffer / linkBytesPerMs)
   }
   return { packed: packed / blocks, tried: tried / blocks }
 }
@@ -30,6 +31,11 @@ test('compresses everything that shrinks on a slow link', () => {
 
 test('goes on compressing when that is bound by the processor but still faster than the link', () => {
   expect(send({ linkBytesPerMs: 125_000, ratio: 0.2 }).packed).toBeGreaterThan(0.9)
+})
+
+test('is not misled by the buffer of a socket, or by a busy machine', () => {
+  expect(send({ linkBytesPerMs: 5000, ratio: 0.2, socketBuffer: 4e6, stallMs: 20 }).packed).toBe(1)
+  expect(send({ linkBytesPerMs: 50_000, ratio: 0.1, socketBuffer: 50e6 }).packed).toBeGreaterThan(0.8)
 })
 
 test('stops on a link that is faster than compression', () => {
