@@ -29,3 +29,10 @@ export function cpuLimit(root = '/'): number {
   }
   return limit
 }
+
+/** How long this thread has run. Linux counts it in steps of 10 ms. */
+export function threadCpuMs(): number {
+  const stat = read('/proc/thread-self/stat')
+  const [user, system] = stat.slice(stat.lastIndexOf(')')).split(' ').slice(12, 14)
+  return 10 * (Number(user) + Number(system))
+}

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import { usableCores } from '../base/cores.ts'
+import { threadCpuMs, usableCores } from '../base/cores.ts'
 import { MIB } from '../content/limits.ts'
 import { shareRateLimit } from './rate-limit.ts'
 import { MainThread, type Thread, WorkerThread } from './thread.ts'
@@ -16,8 +16,11 @@ const BACKLOG_SIZE = 32 * MIB
 /** A run that arrives while another is written. */
 const LEAST_BACKLOG_SIZE = 10 * MIB
 const MAX_AUTO = 8
-/** Workers are started when, for a whole period, blocks have kept the process this busy. */
-const BUSY = { periodMs: 200, cores: 0.6, bytes: 4 * MIB }
+/**
+ * Workers are started when, for a whole period, blocks have kept the main thread running for this share of the time.
+ * If it waits for the disk or for a core instead, they would not help.
+ */
+const BUSY = { periodMs: 200, share: 0.55, bytes: 4 * MIB }
 
 /** A node's movers: the main thread's, and workers once the rate calls for them. */
 export class Threads extends EventEmitter<{ grown: [] }> {
@@ -76,10 +79,9 @@ export class Threads extends EventEmitter<{ grown: [] }> {
     const period = this.#period
     period.bytes += bytes
     if (now - period.at < BUSY.periodMs) return
-    const { user, system } = process.cpuUsage()
-    const cpuMs = (user + system) / 1000
+    const cpuMs = threadCpuMs()
     this.#period = { at: now, cpuMs, bytes: 0 }
-    if (period.bytes >= BUSY.bytes && (cpuMs - period.cpuMs) / (now - period.at) > BUSY.cores) this.#grow()
+    if (period.bytes >= BUSY.bytes && (cpuMs - period.cpuMs) / (now - period.at) > BUSY.share) this.#grow()
   }
 
   async stop(): Promise<void> {
