@@ -5,6 +5,7 @@ export function tuneEngine(): void {
   // V8 leaves a small heap about 8 MB of room, and counts buffers against that. Unpacking or decrypting blocks would then
   // set off a full collection every hundred or so.
   setFlagsFromString('--heap-growing-percent=100')
-  // The data path is mostly calls into native code. Compiling it with inlining takes longer than that ever wins back.
-  setFlagsFromString('--no-turbo-inlining')
+  // The data path is mostly calls into native code, and optimising it costs more than that wins back. So V8 waits eight
+  // times as long as usual, which only real loops reach. Later versions have a cheaper compiler for this, and not this flag.
+  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=540000')
 }
