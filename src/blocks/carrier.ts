@@ -8,8 +8,10 @@ export interface Carrier {
   readonly backlog: number
   /** `onData` may use its chunk only until it returns. */
   listen(onData: (chunk: Buffer, length: number) => void, onClose: (error?: Error) => void): void
-  /** `done` is called later, once `bytes` may be reused and there is room for more, or the carrier has closed. */
-  write(bytes: Buffer, done?: (error?: Error | null) => void): void
+  /** `bytes` must not change afterwards. */
+  write(bytes: Buffer): void
+  /** `done` is called later, once `parts` may be reused and there is room for more, or the carrier has closed. */
+  lend(parts: Buffer[], done: (error?: Error | null) => void): void
   pause(): void
   resume(): void
   close(): void
@@ -21,6 +23,11 @@ export function streamCarrier(stream: Stream): Carrier {
   const release = () => {
     const full = stream.status === 'open' && stream.writeBufferLength > 0
     if (!full) for (const done of waiting.splice(0)) done()
+  }
+  const write = (bytes: Buffer) => {
+    const isOpen = stream.status === 'open' && stream.writeStatus === 'writable'
+    if (isOpen) stream.send(bytes)
+    return isOpen
   }
   for (const event of ['idle', 'drain', 'close'] as const) stream.addEventListener(event, release)
   return {
@@ -35,11 +42,10 @@ export function streamCarrier(stream: Stream): Carrier {
       stream.addEventListener('remoteCloseWrite', () => onClose())
       if (stream.status !== 'open') queueMicrotask(onClose)
     },
-    write(bytes, done) {
-      if (stream.status !== 'open' || stream.writeStatus !== 'writable') return
+    write,
+    lend(parts, done) {
       // The layers below keep what they are given until some later time that they do not tell.
-      stream.send(done ? Buffer.from(bytes) : bytes)
-      if (done && waiting.push(done) === 1) setImmediate(release)
+      if (write(Buffer.concat(parts)) && waiting.push(done) === 1) setImmediate(release)
     },
     pause() {
       if (stream.readStatus === 'readable') stream.pause()
@@ -68,7 +74,12 @@ export function socketCarrier(
       socket.on('close', () => onClose(failure))
       if (socket.destroyed) queueMicrotask(() => onClose(failure))
     },
-    write: (bytes, done) => void socket.write(bytes, done),
+    write: (bytes) => void socket.write(bytes),
+    lend(parts, done) {
+      socket.cork()
+      parts.forEach((part, place) => socket.write(part, place === parts.length - 1 ? done : undefined))
+      socket.uncork()
+    },
     pause: () => void socket.pause(),
     resume: () => void socket.resume(),
     close: () => void socket.destroy(),

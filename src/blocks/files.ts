@@ -16,7 +16,7 @@ const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants
 const readv = promisify(fs.readv)
 const writev = promisify(fs.writev)
 
-/** Below this, the thread pool costs a worker more than the call does. The main thread never waits for the disk. */
+/** For a smaller write, the thread pool costs a worker more than the call does. The main thread never waits for the disk. */
 const POOLED_FROM = isMainThread ? 0 : 8 * BLOCK_SIZE
 const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ESPIPE', 'EIO', 'EACCES']
 
@@ -57,10 +57,11 @@ export async function writeBlocks(place: Place, first: number, blocks: Buffer[])
   }
 }
 
-async function readRange(path: Buffer, { position, length }: FileRange, parts: Buffer[]): Promise<number> {
+async function readRange(path: Buffer, { position }: FileRange, parts: Buffer[]): Promise<number> {
   const fd = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
   try {
-    return length < POOLED_FROM ? fs.readvSync(fd, parts, position) : (await readv(fd, parts, position)).bytesRead
+    // A worker reads for itself, which leaves the bytes in its own core's cache.
+    return isMainThread ? (await readv(fd, parts, position)).bytesRead : fs.readvSync(fd, parts, position)
   } finally {
     fs.closeSync(fd)
   }

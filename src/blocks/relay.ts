@@ -56,9 +56,9 @@ export class Relay extends EventEmitter<{ full: []; drained: [] }> {
     this.emit('full')
   }
 
-  /** An outgoing run has no more use for a frame that it caught. */
-  uncache(): void {
-    this.#cached--
+  /** An outgoing run has no more use for so many of the frames that it caught. */
+  uncache(frames: number): void {
+    this.#cached -= frames
   }
 
   inTurn(write: () => Promise<void>): Promise<void> {

@@ -31,6 +31,8 @@ export class Sender {
   #runs: Outgoing[] = []
   #carrier?: Carrier
   #writes = 0
+  /** Runs of several broadcasts have met here since it was last idle. */
+  #isShared = false
   /** It is reading from the disk, or waiting for the rate cap. */
   #busy = false
 
@@ -45,6 +47,8 @@ export class Sender {
   }
 
   add(outgoing: Outgoing): void {
+    const [first] = this.#runs
+    this.#isShared = first !== undefined && (this.#isShared || first.run.place.folder !== outgoing.run.place.folder)
     const firstOrdinary = outgoing.urgent ? this.#runs.findIndex(({ urgent }) => !urgent) : -1
     this.#runs.splice(firstOrdinary === -1 ? this.#runs.length : firstOrdinary, 0, outgoing)
     outgoing.wake = () => this.#pump()
@@ -53,10 +57,9 @@ export class Sender {
   }
 
   cancel(outgoing: Outgoing, blocks?: RangeSet): void {
-    for (const frame of outgoing.cancel(blocks)) {
-      this.#deps.relay.uncache()
-      frame.release()
-    }
+    const frames = outgoing.cancel(blocks)
+    this.#deps.relay.uncache(frames.length)
+    for (const frame of frames) frame.release()
     this.#retireIfOver(outgoing)
   }
 
@@ -65,11 +68,15 @@ export class Sender {
     for (const outgoing of this.#runs.slice()) this.cancel(outgoing)
   }
 
+  get #blocksPerWrite(): number {
+    return Math.min(READ_BLOCKS, Math.ceil(this.#deps.limit.turn / BLOCK_SIZE))
+  }
+
   #pump(): void {
     while (this.#carrier && !this.#busy && this.#writes < MAX_WRITES) {
       const outgoing = this.#runs.find(({ isReady }) => isReady)
       if (!outgoing) return
-      this.#rotate(outgoing)
+      if (this.#isShared) this.#rotate(outgoing)
       if (outgoing.owesHashes) this.#sendHashes(outgoing)
       if (outgoing.frames.length > 0) this.#sendCaught(outgoing)
       else this.#pauseFor(this.#sendFromDisk(outgoing))
@@ -79,7 +86,6 @@ export class Sender {
   /** Broadcasts take turns, so that a small one does not wait for all that was asked of a large one. */
   #rotate({ run }: Outgoing): void {
     const goesFirst = (other: Outgoing) => other.urgent || other.run.place.folder !== run.place.folder
-    if (!this.#runs.some(goesFirst)) return
     this.#runs = [...this.#runs.filter(goesFirst), ...this.#runs.filter((other) => !goesFirst(other))]
   }
 
@@ -101,18 +107,19 @@ export class Sender {
   }
 
   #sendCaught(outgoing: Outgoing): void {
-    const frame = outgoing.frames.shift()!
-    this.#deps.relay.uncache()
-    const turn = this.#writeInTurn(frame.bytes, frame.release)
+    const frames = outgoing.frames.splice(0, this.#blocksPerWrite)
+    this.#deps.relay.uncache(frames.length)
+    const parts = frames.map(({ bytes }) => bytes)
+    const turn = this.#writeInTurn(parts, () => frames.forEach((frame) => frame.release()))
     if (turn) this.#pauseFor(turn)
     this.#retireIfOver(outgoing)
   }
 
   /** Reads the blocks straight into their places between the headers, and closes up behind those that shrink. */
   async #sendFromDisk(outgoing: Outgoing): Promise<void> {
-    const { compressor, limit } = this.#deps
+    const { compressor } = this.#deps
     const { run } = outgoing
-    const [start, end] = outgoing.takeFromDisk(Math.min(READ_BLOCKS, Math.ceil(limit.turn / BLOCK_SIZE)))
+    const [start, end] = outgoing.takeFromDisk(this.#blocksPerWrite)
     const buffer = idleBuffers.pop() ?? Buffer.allocUnsafeSlow(READ_BLOCKS * STRIDE)
     const slots = Array.from({ length: end - start }, (_, offset) => {
       const at = offset * STRIDE + HEADER_SIZE
@@ -131,22 +138,23 @@ export class Sender {
       length += HEADER_SIZE + payload.length
     }
     const release = () => idleBuffers.length < MAX_IDLE_BUFFERS && idleBuffers.push(buffer)
-    await this.#writeInTurn(buffer.subarray(0, length), release)
+    await this.#writeInTurn([buffer.subarray(0, length)], release)
     this.#retireIfOver(outgoing)
   }
 
   /** Returns a promise only if the rate cap makes it wait. */
-  #writeInTurn(bytes: Buffer, release: () => void): Promise<void> | void {
-    const waitMs = this.#deps.limit.reserve(bytes.length)
-    if (waitMs <= 0) return this.#write(bytes, release)
-    return sleep(waitMs, undefined, { ref: false }).then(() => this.#write(bytes, release))
+  #writeInTurn(parts: Buffer[], release: () => void): Promise<void> | void {
+    const size = parts.reduce((sum, { length }) => sum + length, 0)
+    const waitMs = this.#deps.limit.reserve(size)
+    if (waitMs <= 0) return this.#write(parts, size, release)
+    return sleep(waitMs, undefined, { ref: false }).then(() => this.#write(parts, size, release))
   }
 
-  #write(bytes: Buffer, release: () => void): void {
+  #write(parts: Buffer[], size: number, release: () => void): void {
     if (!this.#carrier) return release()
-    this.#deps.onSent(bytes.length)
+    this.#deps.onSent(size)
     this.#writes++
-    this.#carrier.write(bytes, (error) => {
+    this.#carrier.lend(parts, (error) => {
       this.#writes--
       // A write that a closing socket has given up on may still refer to its bytes.
       if (error) return
