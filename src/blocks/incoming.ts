@@ -3,8 +3,8 @@ import { asBuffer, hashAt, pieceIdOf, sha256 } from '../content/hash.ts'
 import { writeBlocks } from './files.ts'
 import { type Frame, FrameKind, keyOf } from './frames.ts'
 import { type Reporter, type Run, type Trouble, troubleOf } from './jobs.ts'
+import { unpack } from './packing.ts'
 import type { Relay } from './relay.ts'
-import { unpack } from './zstd.ts'
 
 /** On a slow link, how long a verified block may wait to be reported, and then to be written. */
 const REPORT_MS = 100

@@ -8,11 +8,11 @@ import { Incoming } from './incoming.ts'
 import { type Command, type Job, type Order, type Report, type Reporter, troubleOf } from './jobs.ts'
 import { dialLane, LaneListener } from './lane.ts'
 import { Outgoing } from './outgoing.ts'
+import { pack } from './packing.ts'
 import { Pipe } from './pipe.ts'
 import { RateLimit, type SharedRateLimit } from './rate-limit.ts'
 import { Relay, type RelayOptions } from './relay.ts'
 import { hashRun, readRun } from './runs.ts'
-import { pack } from './zstd.ts'
 
 export interface MoverDeps {
   report(id: number, report: Report): void

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises'
 import { expect, test } from 'vitest'
+import { compress } from '../../src/base/zstd.ts'
 import { FrameKind } from '../../src/blocks/frames.ts'
-import { pack } from '../../src/blocks/zstd.ts'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
 import { PIECE_PROTOCOL } from '../../src/transfer/link/links.ts'
 import { startCluster } from '../support/cluster.ts'
@@ -16,7 +16,7 @@ test.each([
   ['an oversized frame', (header) => frame(header, Buffer.alloc(15 * MIB)).subarray(0, 100), 'too large'],
   [
     'a block that unpacks too large',
-    (header) => frame({ ...header, kind: FrameKind.packedBlock }, pack(Buffer.alloc(256 * MIB))),
+    (header) => frame({ ...header, kind: FrameKind.packedBlock }, compress(Buffer.alloc(256 * MIB))),
     'zstd',
   ],
   ['ranges that fall', (_, channel) => tellFrame(channel, { type: 'have', blocks: { edges: [9, 3] } }), 'rising pairs'],
