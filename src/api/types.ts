@@ -72,6 +72,8 @@ export interface Listed extends Resolved {
 
 export interface Info extends Listed {
   publishedAt: string
+  /** The digest of the version that a patch for it leads from. */
+  base?: string
   encoding?: string
   pieceSize: number
   pieceIds: string[]
@@ -81,6 +83,8 @@ export interface Info extends Listed {
 export interface PublishSettings {
   /** Moved to the new broadcast once its replicas exist. */
   tag?: string
+  /** The version to make a patch from. Default: the tag's, else the newest held broadcast of the same file name. */
+  base?: string
   /** How many other nodes must keep a pinned copy before publishing returns. */
   replicas?: number
   /** Destroy it after this many milliseconds of the pinning daemon's running time, unless a tag points at it. */
@@ -121,15 +125,27 @@ export interface Progress {
   totalBytes: number
   bytesPerSecond: number
   sources: number
+  /** What patches have rebuilt so far, less their own size. */
+  savedBytes: number
 }
 
-export interface Fetched extends Resolved {
+/** Where the bytes of a fetch came from. */
+export interface Tally {
+  /** From peers: blocks and patches. */
+  fetchedBytes: number
+  /** The rest of what was asked for. */
+  reusedBytes: number
+  /** Of `fetchedBytes`, the patches. */
+  patchBytes: number
+  /** Of `reusedBytes`, what patches rebuilt, less their own size. */
+  savedBytes: number
+}
+
+export interface Fetched extends Resolved, Tally {
   /** The read-only file or directory in the store. */
   path: string
   /** Where the name is not UTF-8, the exact path in base64. */
   pathBytes?: string
-  fetchedBytes: number
-  reusedBytes: number
 }
 
 /** The lines of a fetch. After `done` the response stays open, and the copy is safe from eviction until it closes. */
@@ -160,6 +176,8 @@ export interface NodeProgress {
   state: 'absent' | 'partial' | 'fetching' | 'ready' | 'failed' | 'silent'
   heldBytes: number
   bytesPerSecond: number
+  /** What patches have saved the node on this broadcast. Absent if nothing. */
+  savedBytes?: number
   error: string | null
   host?: string
   zone?: string

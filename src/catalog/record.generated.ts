@@ -15,6 +15,7 @@ export interface RecordBody {
   pieces: number
   manifestSize: number
   place?: WirePlace
+  base: Uint8Array<ArrayBuffer>
   tag: string
   sequence: number
   rollback: boolean
@@ -87,6 +88,11 @@ export namespace RecordBody {
           WirePlace.codec().encode(obj.place, w)
         }
 
+        if ((obj.base != null && obj.base.byteLength > 0)) {
+          w.uint32(138)
+          w.bytes(obj.base)
+        }
+
         if ((obj.tag != null && obj.tag !== '')) {
           w.uint32(90)
           w.string(obj.tag)
@@ -127,6 +133,7 @@ export namespace RecordBody {
           size: 0,
           pieces: 0,
           manifestSize: 0,
+          base: uint8ArrayAlloc(0),
           tag: '',
           sequence: 0,
           rollback: false,
@@ -183,6 +190,10 @@ export namespace RecordBody {
               obj.place = WirePlace.codec().decode(reader, reader.uint32(), {
                 limits: opts.limits?.place
               })
+              break
+            }
+            case 17: {
+              obj.base = reader.bytes()
               break
             }
             case 11: {
@@ -299,6 +310,13 @@ export namespace RecordBody {
 
               break
             }
+            case 17: {
+              yield {
+                field: `${prefix}.base`,
+                value: reader.bytes()
+              }
+              break
+            }
             case 11: {
               yield {
                 field: `${prefix}.tag`,
@@ -406,6 +424,11 @@ export namespace RecordBody {
     value: number
   }
 
+  export interface RecordBodyBaseFieldEvent {
+    field: '$.base'
+    value: Uint8Array<ArrayBuffer>
+  }
+
   export interface RecordBodyTagFieldEvent {
     field: '$.tag'
     value: string
@@ -446,7 +469,7 @@ export namespace RecordBody {
     return decodeMessage(buf, RecordBody.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyPlaceBeforeFieldEvent | RecordBodyPlaceRankFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent | RecordBodyAncestryParentsSequenceFieldEvent | RecordBodyAncestryParentsIdFieldEvent | RecordBodyTimedFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<RecordBody>): Generator<RecordBodyVersionFieldEvent | RecordBodyTypeFieldEvent | RecordBodyNumberFieldEvent | RecordBodyDigestFieldEvent | RecordBodyAtFieldEvent | RecordBodyKindFieldEvent | RecordBodyFilenameFieldEvent | RecordBodySizeFieldEvent | RecordBodyPiecesFieldEvent | RecordBodyManifestSizeFieldEvent | RecordBodyPlaceBeforeFieldEvent | RecordBodyPlaceRankFieldEvent | RecordBodyBaseFieldEvent | RecordBodyTagFieldEvent | RecordBodySequenceFieldEvent | RecordBodyRollbackFieldEvent | RecordBodyAncestryParentsSequenceFieldEvent | RecordBodyAncestryParentsIdFieldEvent | RecordBodyTimedFieldEvent> {
     return streamMessage(buf, RecordBody.codec(), opts)
   }
 }

@@ -78,7 +78,9 @@ export const isSameTarget = (a: Target, b: Target): boolean => a.number === b.nu
 export function createRecord(statement: Statement, sign: Signer, at: number): CatalogRecord {
   const parents = statement.type === 'move' ? statement.parents : undefined
   const ancestry = parents && { parents: parents.map(({ sequence, id }) => ({ sequence, id: fromHex(id) })) }
-  const body = RecordBody.encode({ ...statement, version: VERSION, digest: fromHex(statement.digest), at, ancestry })
+  const base = statement.type === 'name' && statement.base ? fromHex(statement.base) : undefined
+  const digest = fromHex(statement.digest)
+  const body = RecordBody.encode({ ...statement, version: VERSION, digest, at, ancestry, base })
   return decodeRecord(sign(body))
 }
 
@@ -112,7 +114,7 @@ export function decodeRecord(record: Uint8Array): CatalogRecord {
 
   const kind = KINDS.find((known) => known === body.kind)
   if (!kind) return { type: 'foreign', id, bytes }
-  const { filename, size, pieces, manifestSize, place } = body
+  const { filename, size, pieces, manifestSize, place, base } = body
   check(!place || (place.before <= MAX_NUMBER && place.rank <= MAX_TIME), 'place')
   check(filename.length <= MAX_NAME_BYTES, 'filename')
   check(size <= MAX_BROADCAST_SIZE && pieces <= size, 'size or piece count')
@@ -130,6 +132,7 @@ export function decodeRecord(record: Uint8Array): CatalogRecord {
     publisher: author,
     publishedAt: at,
     ...(place && { place }),
+    ...(base.length === HASH_SIZE && { base: toHex(base) }),
   }
   return { type: 'name', id, bytes, number, digest, broadcast }
 }

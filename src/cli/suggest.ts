@@ -32,6 +32,7 @@ async function suggestionsAfter(program: Command, before: string[], typed: strin
 
   const option = awaitingValue(before.at(-1))
   if (option?.name() === 'tag') return references(home, { names: false })
+  if (option?.name() === 'base') return references(home, { names: true })
   if (option) return PATHS.test(option.flags) ? undefined : []
   if (typed.startsWith('-')) return options.map(({ long = '', description }) => [long, description])
   if (!command || command.name() === 'help') return commands.map((known) => [known.name(), known.summary()])

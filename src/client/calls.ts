@@ -24,13 +24,18 @@ export function checkRef(ref: string): string {
 export const broadcastPath = (ref: string, ...rest: string[]): string[] => ['broadcasts', checkRef(ref), ...rest]
 
 /** Checked before a snapshot begins, since that may take minutes. */
-export function publishSettings({ tag, replicas, ttl }: LifetimeOptions): PublishSettings {
+export function publishSettings({ tag, base, replicas, ttl }: LifetimeOptions): PublishSettings {
   if (replicas !== undefined && !(Number.isInteger(replicas) && replicas >= 0)) {
     throw new BcastdError('usage', `replicas must be a whole number of nodes, not ${replicas}`)
   }
   const ttlMs = millisecondsOf(ttl)
   if (ttlMs === 0) throw new BcastdError('usage', 'a ttl must be longer than zero: leave it out for no end')
-  return { tag: tag === undefined ? undefined : checkTag(tag), replicas, ttlMs }
+  return {
+    tag: tag === undefined ? undefined : checkTag(tag),
+    base: base === undefined ? undefined : checkRef(base),
+    replicas,
+    ttlMs,
+  }
 }
 
 /** Costs no network for a known name, and fails for a destroyed one. */
@@ -49,8 +54,8 @@ export async function* fetchEvents(
   const call = { method: 'POST', path: broadcastPath(ref, 'fetch'), json, signal } as const
   for await (const event of connection.events<FetchEvent>(call)) {
     if (event.event === 'progress') {
-      const { heldBytes, totalBytes, bytesPerSecond, sources } = event
-      onProgress?.({ heldBytes, totalBytes, bytesPerSecond, sources })
+      const { heldBytes, totalBytes, bytesPerSecond, sources, savedBytes } = event
+      onProgress?.({ heldBytes, totalBytes, bytesPerSecond, sources, savedBytes })
     }
     yield event
     if (event.event === 'done') return

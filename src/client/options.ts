@@ -19,6 +19,8 @@ export interface ConnectOptions extends Abortable {
 export interface LifetimeOptions extends Abortable {
   /** Moved to the new broadcast once its replicas exist. */
   tag?: string
+  /** The version to make a patch from. Default: the tag's, else the newest held broadcast of the same file name. */
+  base?: string
   /** How many other nodes must keep a pinned copy before the call returns. */
   replicas?: number
   /** Destroy it after this much of the daemon's running time, unless a tag points at it. */

@@ -8,4 +8,6 @@ export interface Facts {
   filename: string
   size: number
   pieces: number
+  /** The digest of the version that a patch for it leads from. */
+  base?: string
 }

@@ -46,8 +46,8 @@ export class Calls {
   }
 
   /** A node whose answer makes no sense counts as silent. */
-  async survey<Q, A>(call: Call<Q, A>, question: Q, signal: AbortSignal): Promise<Surveyed<A>> {
-    const heard = await this.#mesh.survey(call.name, encode(question), { signal })
+  async survey<Q, A>(call: Call<Q, A>, question: Q, signal: AbortSignal, timeoutMs?: number): Promise<Surveyed<A>> {
+    const heard = await this.#mesh.survey(call.name, encode(question), { signal, timeoutMs })
     const surveyed: Surveyed<A> = { answers: new Map(), silent: [...heard.silent] }
     for (const { id, body } of heard.answers) {
       try {

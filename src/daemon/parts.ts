@@ -10,6 +10,8 @@ import { Transfers } from '../transfer/transfers.ts'
 import { Calls } from './calls.ts'
 import { OtherCopies } from './lifecycle/other-copies.ts'
 import { isListening } from './listen.ts'
+import { PatchMaker } from './patches/maker.ts'
+import { PatchOffers } from './patches/offers.ts'
 import type { Shutdown } from './shutdown.ts'
 
 /** What a node is made of. The services are built on these. */
@@ -24,6 +26,8 @@ export interface Parts {
   catalog: Catalog
   otherCopies: OtherCopies
   store: Store
+  patchMaker: PatchMaker
+  patchOffers: PatchOffers
   transfers: Transfers
 }
 
@@ -70,12 +74,31 @@ export async function openParts(
   shutdown.defer('movers', () => threads.stop())
   if (!temporary) otherCopies.answerFrom(store)
 
+  const patchMaker = new PatchMaker({ log, shutdown, store })
+  shutdown.defer('patches', () => patchMaker.settled())
+  const patchOffers = new PatchOffers({ shutdown, mesh, calls, store, maker: patchMaker })
+
+  const findPatch = patchOffers.find.bind(patchOffers)
   const namesLike = catalog.namesLike.bind(catalog)
   const transfers = new Transfers(
-    { mesh, store, threads, log, namesLike, named: (digest) => catalog.named(digest) },
+    { mesh, store, threads, log, namesLike, findPatch, named: (digest) => catalog.named(digest) },
     settings,
   )
   shutdown.defer('transfers', () => transfers.stop())
 
-  return { settings, temporary, log, shutdown, db, mesh, calls, catalog, otherCopies, store, transfers }
+  return {
+    settings,
+    temporary,
+    log,
+    shutdown,
+    db,
+    mesh,
+    calls,
+    catalog,
+    otherCopies,
+    store,
+    patchMaker,
+    patchOffers,
+    transfers,
+  }
 }

@@ -65,6 +65,7 @@ export function infoOf(parts: Pick<Parts, 'catalog' | 'store'>, broadcast: Broad
   return {
     ...listed(parts, broadcast),
     publishedAt: new Date(broadcast.publishedAt).toISOString(),
+    base: broadcast.base,
     encoding: encoding || undefined,
     pieceSize,
     pieceIds: Array.from({ length: broadcast.pieces }, (_, piece) => hashAt(pieceIds, piece)),

@@ -5,6 +5,7 @@ import { type RawPath, rawToText } from '../content/raw-path.ts'
 import { Checkpoints, type CheckpointsDeps } from './checkpoints.ts'
 import { Copy, type CopyDeps } from './copy.ts'
 import type { CopyRecord, Place } from './index.generated.ts'
+import { isSameStep, type Step } from './patches.ts'
 import type { StoreDirectory } from './store-directory.ts'
 import type { StoreIndex } from './store-index.ts'
 import type { Volume } from './volume.ts'
@@ -36,7 +37,7 @@ export class Copies {
   readonly #log: Logger
   readonly #checkpoints: Checkpoints
   readonly #copyDeps: CopyDeps
-  readonly #removals = new Set<Promise<void>>()
+  readonly #removals = new Set<Promise<unknown>>()
   readonly #recounting = new Set<Copy>()
   #uses = 0
 
@@ -92,7 +93,7 @@ export class Copies {
     const unretain = copy.retain()
     let leased = true
     copy.leases++
-    copy.lastUse = ++this.#uses
+    this.noteUse(copy)
     const release = () => {
       if (!leased) return
       leased = false
@@ -101,6 +102,22 @@ export class Copies {
       unretain()
     }
     return { copy, release }
+  }
+
+  /** Puts it last in line for eviction. */
+  noteUse(copy: Copy): void {
+    copy.lastUse = ++this.#uses
+  }
+
+  /** A whole one. */
+  patchFor(step: Step): Copy | undefined {
+    return [...this.all()].find((copy) => isSameStep(copy.step, step) && copy.complete)
+  }
+
+  /** Removes the patches that nothing here needs: their targets have no copy, and they are not being applied. */
+  async dropIdlePatches(): Promise<void> {
+    const idle = [...this.all()].filter(({ step, leases }) => step && !this.get(step.target) && leases === 0)
+    await Promise.all(idle.map(({ digest }) => this.remove(digest)))
   }
 
   /** Saves it within a few seconds. */
@@ -135,10 +152,11 @@ export class Copies {
     return place && copy && volume && { copy, volume, start: place.start, end: place.end }
   }
 
+  /** Its patches go with it. */
   async remove(digest: string): Promise<void> {
     const copy = this.get(digest)
     if (!copy) return
-    const removal = this.#remove(copy)
+    const removal = Promise.all([this.#remove(copy), copy.step ? undefined : this.dropIdlePatches()])
     this.#removals.add(removal)
     await removal.finally(() => this.#removals.delete(removal))
   }

@@ -14,6 +14,7 @@ import { type RawPath, rawToText } from '../content/raw-path.ts'
 import type { TreeOptions } from './directories.ts'
 import { Holdings } from './holdings.ts'
 import type { CopyRecord } from './index.generated.ts'
+import { type Step, stepOf } from './patches.ts'
 import type { FileTree } from './places.ts'
 import { RealFiles } from './real-files.ts'
 import { Stamps } from './stamps.ts'
@@ -54,6 +55,8 @@ export class Copy {
   readonly holdings: Holdings
   readonly pins: Set<Pin>
   size?: number
+  /** Only for a patch: the versions that it leads from and to. */
+  step?: Step
   lastUse: number
   /** All of it has been here, so what it lacks is damage. */
   wasComplete: boolean
@@ -81,6 +84,7 @@ export class Copy {
     this.holdings = new Holdings(record.contentBlocks, record.heldBytes)
     this.pins = new Set(record.pins as Pin[])
     this.size = record.size
+    this.step = record.step
     this.lastUse = record.lastUse
     this.wasComplete = record.wasComplete || this.complete
     this.#overhead = record.overhead
@@ -94,6 +98,7 @@ export class Copy {
       contentBlocks: this.holdings.synced.edges,
       heldBytes: this.holdings.syncedBytes,
       size: this.size,
+      step: this.step,
       pins: [...this.pins],
       lastUse: this.lastUse,
       wasComplete: this.wasComplete,
@@ -248,6 +253,7 @@ export class Copy {
     const onStray = (path: RawPath, movedTo: RawPath) => this.#deps.onStray(this, path, movedTo)
     const tree = { folder: this.folder, root: `${DATA}/${name}`, entries, stamps, isCopy: true, onStray }
     this.size = layout.size
+    this.step = stepOf(manifest)
     const volume = this.#openVolume(false, { root: tree.root, layout, stamps, pieceIds })
     return { manifest, volume, tree, files: new RealFiles(tree, volume), skeleton: skeletonOf(entries) }
   }

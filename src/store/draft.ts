@@ -5,7 +5,7 @@ import { makeDirectory } from '../blocks/copy-folder.ts'
 import { folderPaths } from '../content/folder.ts'
 import { BLOCK_SIZE, HASH_SIZE } from '../content/limits.ts'
 import { checkLimits } from '../content/manifest-check.ts'
-import type { Need, Space } from './space.ts'
+import type { ClaimOptions, Need, Space } from './space.ts'
 import type { StoreDirectory } from './store-directory.ts'
 import { FOLDER, sum } from './usage.ts'
 
@@ -20,11 +20,13 @@ export class Draft {
   adoption?: Promise<unknown>
   readonly #directory: StoreDirectory
   readonly #space: Space
+  readonly #claimOptions: ClaimOptions
   #release?: () => void
   #size = 0
   #footprint = FOLDER
 
-  constructor({ directory, space }: { directory: StoreDirectory; space: Space }) {
+  constructor({ directory, space }: { directory: StoreDirectory; space: Space }, claimOptions: ClaimOptions) {
+    this.#claimOptions = claimOptions
     this.#directory = directory
     this.#space = space
     this.folder = directory.scratchFolder(this.id)
@@ -43,7 +45,7 @@ export class Draft {
     checkLimits({ entries: 0, size })
     const manifest = { bytes: Math.max(DISK_BLOCK, content.inodes * MANIFEST_BYTES_PER_ENTRY), inodes: 1 }
     const footprint = sum(FOLDER, manifest, content)
-    const release = await this.#space.claim(this, () => this.#needOf(footprint))
+    const release = await this.#space.claim(this, () => this.#needOf(footprint), this.#claimOptions)
     this.releaseRoom()
     this.#release = release
     this.#size = size

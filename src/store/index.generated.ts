@@ -14,6 +14,7 @@ export interface CopyRecord {
   overhead?: DiskUse
   extras?: DiskUse
   wasComplete: boolean
+  step?: Step
 }
 
 export namespace CopyRecord {
@@ -80,6 +81,11 @@ export namespace CopyRecord {
         if ((obj.wasComplete != null && obj.wasComplete !== false)) {
           w.uint32(80)
           w.bool(obj.wasComplete)
+        }
+
+        if (obj.step != null) {
+          w.uint32(90)
+          Step.codec().encode(obj.step, w)
         }
 
         if (opts.lengthDelimited !== false) {
@@ -156,6 +162,12 @@ export namespace CopyRecord {
             }
             case 10: {
               obj.wasComplete = reader.bool()
+              break
+            }
+            case 11: {
+              obj.step = Step.codec().decode(reader, reader.uint32(), {
+                limits: opts.limits?.step
+              })
               break
             }
             default: {
@@ -273,6 +285,13 @@ export namespace CopyRecord {
               }
               break
             }
+            case 11: {
+              yield * Step.codec().stream(reader, reader.uint32(), `${prefix}.step`, {
+                limits: opts.limits?.step
+              })
+
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -348,6 +367,16 @@ export namespace CopyRecord {
     value: boolean
   }
 
+  export interface CopyRecordStepBaseFieldEvent {
+    field: '$.step.base'
+    value: string
+  }
+
+  export interface CopyRecordStepTargetFieldEvent {
+    field: '$.step.target'
+    value: string
+  }
+
   export function encode (obj: Partial<CopyRecord>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, CopyRecord.codec())
   }
@@ -356,8 +385,120 @@ export namespace CopyRecord {
     return decodeMessage(buf, CopyRecord.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent | CopyRecordOverheadBytesFieldEvent | CopyRecordOverheadInodesFieldEvent | CopyRecordExtrasBytesFieldEvent | CopyRecordExtrasInodesFieldEvent | CopyRecordWasCompleteFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<CopyRecord>): Generator<CopyRecordManifestSizeFieldEvent | CopyRecordManifestBlocksFieldEvent | CopyRecordContentBlocksFieldEvent | CopyRecordHeldBytesFieldEvent | CopyRecordSizeFieldEvent | CopyRecordPinsFieldEvent | CopyRecordLastUseFieldEvent | CopyRecordOverheadBytesFieldEvent | CopyRecordOverheadInodesFieldEvent | CopyRecordExtrasBytesFieldEvent | CopyRecordExtrasInodesFieldEvent | CopyRecordWasCompleteFieldEvent | CopyRecordStepBaseFieldEvent | CopyRecordStepTargetFieldEvent> {
     return streamMessage(buf, CopyRecord.codec(), opts)
+  }
+}
+
+export interface Step {
+  base: string
+  target: string
+}
+
+export namespace Step {
+  let _codec: Codec<Step>
+
+  export const codec = (): Codec<Step> => {
+    if (_codec == null) {
+      _codec = message<Step>((obj, w, opts = {}) => {
+        if (opts.lengthDelimited !== false) {
+          w.fork()
+        }
+
+        if ((obj.base != null && obj.base !== '')) {
+          w.uint32(10)
+          w.string(obj.base)
+        }
+
+        if ((obj.target != null && obj.target !== '')) {
+          w.uint32(18)
+          w.string(obj.target)
+        }
+
+        if (opts.lengthDelimited !== false) {
+          w.ldelim()
+        }
+      }, (reader, length, opts = {}) => {
+        const obj: any = {
+          base: '',
+          target: ''
+        }
+
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              obj.base = reader.string()
+              break
+            }
+            case 2: {
+              obj.target = reader.string()
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+
+        return obj
+      }, function * (reader, length, prefix, opts = {}) {
+        const end = length == null ? reader.len : reader.pos + length
+
+        while (reader.pos < end) {
+          const tag = reader.uint32()
+
+          switch (tag >>> 3) {
+            case 1: {
+              yield {
+                field: `${prefix}.base`,
+                value: reader.string()
+              }
+              break
+            }
+            case 2: {
+              yield {
+                field: `${prefix}.target`,
+                value: reader.string()
+              }
+              break
+            }
+            default: {
+              reader.skipType(tag & 7)
+              break
+            }
+          }
+        }
+      })
+    }
+
+    return _codec
+  }
+
+  export interface StepBaseFieldEvent {
+    field: '$.base'
+    value: string
+  }
+
+  export interface StepTargetFieldEvent {
+    field: '$.target'
+    value: string
+  }
+
+  export function encode (obj: Partial<Step>): Uint8Array<ArrayBuffer> {
+    return encodeMessage(obj, Step.codec())
+  }
+
+  export function decode (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Step>): Step {
+    return decodeMessage(buf, Step.codec(), opts)
+  }
+
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Step>): Generator<StepBaseFieldEvent | StepTargetFieldEvent> {
+    return streamMessage(buf, Step.codec(), opts)
   }
 }
 

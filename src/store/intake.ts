@@ -9,7 +9,7 @@ import { mergeIn, moveIn } from './adopt.ts'
 import type { Copies } from './copies.ts'
 import { Draft } from './draft.ts'
 import { fillDraft, type IngestOptions } from './ingest.ts'
-import type { Space } from './space.ts'
+import type { ClaimOptions, Space } from './space.ts'
 import type { StoreDirectory } from './store-directory.ts'
 import type { StoreIndex } from './store-index.ts'
 
@@ -30,9 +30,12 @@ export class Intake {
     this.#deps = deps
   }
 
-  async openDraft(size: number, footprint?: Footprint): Promise<Draft> {
+  async openDraft(
+    size: number,
+    { footprint, ...options }: ClaimOptions & { footprint?: Footprint } = {},
+  ): Promise<Draft> {
     await this.#deps.checkInPlace()
-    const draft = new Draft(this.#deps)
+    const draft = new Draft(this.#deps, options)
     await draft.reserve(size, footprint).catch(async (error: unknown) => {
       await draft.discard()
       throw this.#deps.space.explain(error, draft.need)
@@ -40,7 +43,7 @@ export class Intake {
     return draft
   }
 
-  /** Turns a filled draft into a synced copy, pinned for its publisher. */
+  /** Turns a filled draft into a synced copy. Unless it is a patch, it is pinned for its publisher. */
   async adopt(draft: Draft): Promise<Facts> {
     const adoption = this.#adopt(draft)
     draft.adoption = adoption
@@ -83,7 +86,7 @@ export class Intake {
         await (isNew ? moveIn : mergeIn)({ index, draft, copy, manifest, manifestBytes })
         copy.count()
         draft.releaseRoom()
-        copy.pins.add('publisher')
+        if (!copy.step) copy.pins.add('publisher')
         await copies.save(copy)
         // Until here, it has told a start that the folder is only a draft.
         rmSync(folderPaths(copy.folder.path).hashes, { force: true })

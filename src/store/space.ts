@@ -1,7 +1,8 @@
 import PQueue from 'p-queue'
 import { diskRoom } from '../base/disk-room.ts'
-import { BcastdError, isOutOfSpace } from '../base/errors.ts'
+import { BcastdError, errnoOf, isOutOfSpace } from '../base/errors.ts'
 import type { Footprint } from '../base/footprint.ts'
+import { Scope } from '../base/scope.ts'
 import { showSize } from '../base/sizes.ts'
 import { GIB } from '../content/limits.ts'
 import type { Copy } from './copy.ts'
@@ -14,6 +15,11 @@ export interface SpaceDeps {
 
 /** What has yet to be written, which shrinks as it arrives, and what is written but not yet part of any copy. */
 export type Need = Footprint & { writtenBytes?: number }
+
+export interface ClaimOptions {
+  /** It is for work that runs `dispensably`. */
+  isDispensable?: boolean
+}
 
 const BOUNDS = ['quota', 'disk', 'inodes'] as const
 type Bound = (typeof BOUNDS)[number]
@@ -40,6 +46,7 @@ export class Space {
   readonly #dir: string
   readonly #maxSize: number
   readonly #claims = new Set<{ owner: object; need(): Need }>()
+  readonly #dispensable = new Map<Scope, Promise<void>>()
   readonly #turns = new PQueue({ concurrency: 1 })
 
   constructor(deps: SpaceDeps, { dir, maxSize }: { dir: string; maxSize: number }) {
@@ -55,14 +62,24 @@ export class Space {
   }
 
   /** Sets room aside until the result is called. Claims of one owner overlap, so only the largest counts. */
-  claim(owner: object, need: () => Need): Promise<() => void> {
-    return this.#turns.add(async () => {
-      const claim = { owner, need }
-      const [wanted, claimed] = [amountsOf(need()), this.#claimed().get(owner)]
-      await this.#makeRoom(each((bound) => wanted[bound] - (claimed?.[bound] ?? 0)))
-      this.#claims.add(claim)
-      return () => void this.#claims.delete(claim)
-    })
+  async claim(owner: object, need: () => Need, { isDispensable }: ClaimOptions = {}): Promise<() => void> {
+    const hadRivals = this.#dispensable.size > 0
+    try {
+      return await this.#turns.add(() => this.#claim(owner, need))
+    } catch (error) {
+      if (isDispensable || errnoOf(error) !== 'no-space' || (!hadRivals && this.#dispensable.size === 0)) throw error
+      for (const scope of this.#dispensable.keys()) scope.abort(new Error('other work needs its room in the store'))
+      await Promise.allSettled(this.#dispensable.values())
+      return this.claim(owner, need)
+    }
+  }
+
+  /** Runs work that the node can do without. It is aborted before any other claim is refused. */
+  async dispensably(signal: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    using scope = new Scope([signal])
+    const running = work(scope.signal).finally(() => this.#dispensable.delete(scope))
+    this.#dispensable.set(scope, running)
+    await running
   }
 
   /** Gives a full disk's error its figures. Other errors pass through. */
@@ -71,6 +88,14 @@ export class Space {
     const free = this.#freeOnDisk()
     const bound = free.inodes <= 0 && free.disk > 0 ? 'inodes' : 'disk'
     return this.#refusal(bound, amountsOf(need)[bound], free[bound])
+  }
+
+  async #claim(owner: object, need: () => Need): Promise<() => void> {
+    const claim = { owner, need }
+    const [wanted, claimed] = [amountsOf(need()), this.#claimed().get(owner)]
+    await this.#makeRoom(each((bound) => wanted[bound] - (claimed?.[bound] ?? 0)))
+    this.#claims.add(claim)
+    return () => void this.#claims.delete(claim)
   }
 
   async #makeRoom(needed: Amounts): Promise<void> {
@@ -84,7 +109,7 @@ export class Space {
     const victims: Copy[] = []
     for (const copy of [...this.#deps.copies()].filter(evictable).sort((a, b) => a.lastUse - b.lastUse)) {
       if (!tightest()) break
-      if (copy.hasFiles && !(await this.#deps.heldElsewhere(copy.digest))) continue
+      if (copy.hasFiles && !copy.step && !(await this.#deps.heldElsewhere(copy.digest))) continue
       victims.push(copy)
       const freed = amountsOf(copy.footprint)
       for (const bound of BOUNDS) missing[bound] -= freed[bound]

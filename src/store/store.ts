@@ -120,8 +120,9 @@ export class Store extends EventEmitter<StoreEvents> {
     return this.space.usedBytes
   }
 
+  /** Of broadcasts, and not of their patches. */
   digests(): string[] {
-    return [...this.copies.all()].map(({ digest }) => digest)
+    return [...this.copies.all()].flatMap(({ digest, step }) => (step ? [] : digest))
   }
 
   holding(digest: string): { heldBytes: number; complete: boolean; pins: Pin[] } | undefined {
@@ -213,6 +214,7 @@ export class Store extends EventEmitter<StoreEvents> {
       if (this.#closed) return
       this.copies.touch(copy)
     }
+    await this.copies.dropIdlePatches()
     if (missing + doubtful.length > 0) await this.copies.prunePlaces()
     await discarding
   }

@@ -147,9 +147,9 @@ export class Volume extends EventEmitter<VolumeEvents> {
   }
 
   /** For files that were hashed on their way in. */
-  assumeWritten(): void {
-    this.#hold(this.layout.allBlocks, false)
-    this.#wrote(this.layout.allBlocks)
+  assumeWritten(blocks = this.layout.allBlocks): void {
+    this.#hold(blocks, false)
+    this.#wrote(blocks)
   }
 
   /** Fills `into` from block `start` on, which must be written. Returns whether it is right. */

@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events'
-import type { Progress } from '../api/types.ts'
+import type { Progress, Tally } from '../api/types.ts'
 import type { Footprint } from '../base/footprint.ts'
 import { RangeSet } from '../base/range-set.ts'
 import { Scope } from '../base/scope.ts'
@@ -9,12 +9,15 @@ import { FOLDER, NOTHING, overheadOf, sum } from '../store/usage.ts'
 import type { Volume } from '../store/volume.ts'
 import type { Download } from '../swarm/download.ts'
 import { explainFailure } from './failure.ts'
+import type { Attempt } from './patching/attempt.ts'
+import type { Patching } from './patching/patching.ts'
 import { planReuse, type ReuseDeps } from './reuse.ts'
 import type { Wanted } from './subject.ts'
 import type { Swarms } from './swarms.ts'
 
 export interface FetchDeps extends ReuseDeps {
   swarms: Swarms
+  patching: Patching
 }
 
 export interface FetchRequest {
@@ -30,9 +33,8 @@ export interface FetchRequest {
   waitMs?: number
 }
 
-/** One reader's way from wanting some blocks to having them in the files: check, make room, reuse, download, seal. */
+/** One reader's way from wanting some blocks to having them in the files: check, make room, patch, reuse, download, seal. */
 export class Fetch extends EventEmitter<{ advance: [] }> {
-  fetchedBytes = 0
   /** It has succeeded, and will not fetch again what is lost from now on. */
   done = false
   /** What the check found. */
@@ -44,6 +46,10 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   /** The first block that was here before and has yet to be checked. */
   #uncheckedFrom = 0
   #download?: Download
+  #downloadedBytes = 0
+  readonly #attempts = new Set<Attempt>()
+  /** The one that it is waiting for. */
+  #attempt?: Attempt
   #wrote = false
 
   constructor(deps: FetchDeps, options: FetchRequest) {
@@ -64,9 +70,19 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
     return {
       heldBytes: this.totalBytes - this.#missingBytes(),
       totalBytes: this.totalBytes,
-      bytesPerSecond: Math.round(this.#download?.bytesPerSecond ?? 0),
-      sources: download?.activeSources ?? 0,
+      bytesPerSecond: Math.round((this.#attempt ?? this.#download)?.bytesPerSecond ?? 0),
+      sources: this.#attempt?.sources ?? download?.activeSources ?? 0,
+      savedBytes: this.tally.savedBytes,
     }
+  }
+
+  get tally(): Tally {
+    const sumOf = (figure: 'patchBytes' | 'savedBytes') =>
+      [...this.#attempts].reduce((bytes, attempt) => bytes + attempt[figure], 0)
+    const patchBytes = sumOf('patchBytes')
+    const fetchedBytes = this.#downloadedBytes + patchBytes
+    const reusedBytes = Math.max(0, this.totalBytes - fetchedBytes)
+    return { fetchedBytes, reusedBytes, patchBytes, savedBytes: Math.min(reusedBytes, sumOf('savedBytes')) }
   }
 
   async run(signals: AbortSignal[]): Promise<void> {
@@ -96,7 +112,7 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   #watchVolume(scope: Scope): void {
     const volume = this.#volume
     const onHeld = (blocks: RangeSet, isFetched: boolean) => {
-      if (isFetched) this.fetchedBytes += volume.layout.sizeOfBlocks(blocks.intersect(this.#options.blocks))
+      if (isFetched) this.#downloadedBytes += volume.layout.sizeOfBlocks(blocks.intersect(this.#options.blocks))
     }
     const onWritten = () => this.emit('advance')
     const onFailed = (error: unknown) => scope.abort(error)
@@ -106,15 +122,18 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
 
   /** Gets all the wanted blocks that are not in the files. */
   async #fill(damaged: RangeSet, scope: Scope): Promise<void> {
-    const { copy, content, blocks } = this.#options
+    const { broadcast, copy, content, blocks } = this.#options
     this.damaged.addAll(damaged)
     this.#checkedUpTo(Infinity)
     if (!this.#missing.isEmpty) {
       this.#wrote = true
-      scope.defer(await this.#deps.store.space.claim(this.#volume, () => this.#need()))
+      scope.defer(
+        await this.#deps.store.space.claim(this.#volume, () => this.#need(), { isDispensable: broadcast.isPatch }),
+      )
       scope.signal.throwIfAborted()
       if (content) await content.files.directories.tidy()
       else copy.folder.make()
+      if (content) await this.#patch(scope.signal)
       await this.#reuse(scope)
     }
     while (!this.#unwritten.isEmpty) {
@@ -122,6 +141,13 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
       await this.#volume.flush(blocks, scope.signal)
     }
     scope.signal.throwIfAborted()
+  }
+
+  async #patch(signal: AbortSignal): Promise<void> {
+    const { broadcast, copy, blocks } = this.#options
+    const onAttempt = (attempt: Attempt) => void this.#attempts.add((this.#attempt = attempt))
+    await this.#deps.patching.patch({ name: broadcast.name, copy, volume: this.#volume, blocks, signal, onAttempt })
+    this.#attempt = undefined
   }
 
   /** Copies what this machine has already, while the network brings the rest. */
@@ -135,15 +161,17 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   }
 
   async #demand(blocks: RangeSet, signal: AbortSignal): Promise<void> {
-    const { swarms } = this.#deps
+    const { swarms, patching } = this.#deps
     const { broadcast, content, waitMs } = this.#options
     signal.throwIfAborted()
     if (blocks.minus(this.#volume.held).isEmpty) return
     const subscriptions = swarms.subscriptionsOf(this.#volume, { ...broadcast, manifest: !content })
     this.#download = subscriptions.download
+    const [began, bytesBefore] = [performance.now(), this.#downloadedBytes]
     const failure = await subscriptions.demand(blocks, { signal, waitMs })
     const { stallTimeoutMs } = swarms
     if (failure) throw explainFailure(failure, { name: broadcast.name, layout: content?.volume.layout, stallTimeoutMs })
+    patching.noteDownload(this.#downloadedBytes - bytesBefore, performance.now() - began)
   }
 
   get #missing(): RangeSet {

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino'
 import prettyMs from 'pretty-ms'
-import type { Fetched, Progress } from '../api/types.ts'
+import type { Fetched, Progress, Tally } from '../api/types.ts'
 import { BcastdError } from '../base/errors.ts'
 import type { RangeSet } from '../base/range-set.ts'
 import { showSize } from '../base/sizes.ts'
@@ -40,6 +40,7 @@ const logged = new WeakSet<Copy>()
 
 /** One reader's hold on a broadcast whose manifest is here. Until it is released, its copy is not evicted. */
 export class Lease {
+  readonly content: Content
   readonly manifest: Manifest
   readonly layout: Layout
   readonly folder: string
@@ -52,6 +53,7 @@ export class Lease {
     const { copy, content } = options
     this.#deps = deps
     this.#options = options
+    this.content = content
     this.manifest = content.manifest
     this.layout = content.volume.layout
     this.folder = copy.folder.path
@@ -63,15 +65,14 @@ export class Lease {
     return Array.from(this.#fetches, ({ progress }) => progress)
   }
 
-  async fetch(options: LeaseFetchOptions): Promise<{ fetchedBytes: number; reusedBytes: number }> {
+  async fetch(options: LeaseFetchOptions): Promise<Tally> {
     const entries = options.entries ?? (options.blocks ? undefined : this.manifest.entries)
     const blocks = options.blocks ?? this.layout.blocksOfEntries(entries ?? [])
     const fetch = new Fetch(this.#deps, { ...this.#options, ...options, blocks, entries })
     using reporter = options.onProgress && new ProgressReporter(fetch, options.onProgress)
     await this.#run(fetch, options.signal)
     reporter?.report()
-    const { fetchedBytes, totalBytes } = fetch
-    return { fetchedBytes, reusedBytes: Math.max(0, totalBytes - fetchedBytes) }
+    return fetch.tally
   }
 
   /** Bytes `start` up to `end` of one file, verified and in order, as soon as each is here. */
@@ -105,11 +106,11 @@ export class Lease {
 
   /** For a caller that hands the files to others: returns once any change to them would show. */
   leaveTick(): Promise<void> {
-    return this.#options.content.tree.stamps.leaveTick()
+    return this.content.tree.stamps.leaveTick()
   }
 
   hashesOf(piece: number): Buffer | undefined {
-    return this.#options.content.volume.hashesOf(piece)
+    return this.content.volume.hashesOf(piece)
   }
 
   async #run(fetch: Fetch, signal: AbortSignal): Promise<void> {
@@ -128,7 +129,7 @@ export class Lease {
     this.#log(fetch, Math.round(performance.now() - began))
   }
 
-  #log({ fetchedBytes, totalBytes, damaged }: Fetch, ms: number): void {
+  #log({ tally: { fetchedBytes, savedBytes }, totalBytes, damaged }: Fetch, ms: number): void {
     const { log } = this.#deps
     const { broadcast, copy } = this.#options
     const { name } = broadcast
@@ -136,6 +137,6 @@ export class Lease {
     if (logged.has(copy) || (fetchedBytes === 0 && !copy.complete)) return
     if (copy.complete) logged.add(copy)
     const what = `${copy.complete ? '' : 'part of '}${name} (${showSize(totalBytes)})`
-    log.info({ name, fetchedBytes, ms }, `fetched ${what} in ${prettyMs(ms)}`)
+    log.info({ name, fetchedBytes, savedBytes, ms }, `fetched ${what} in ${prettyMs(ms)}`)
   }
 }

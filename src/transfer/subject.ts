@@ -19,4 +19,7 @@ export interface Wanted {
   digest: string
   manifestSize: number
   publisher: string
+  base?: string
+  /** A patch has no record, and its `publisher` is the node that offered it. */
+  isPatch?: boolean
 }

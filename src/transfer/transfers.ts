@@ -11,6 +11,7 @@ import type { Content, Copy } from '../store/copy.ts'
 import { Fetch } from './fetch.ts'
 import { Lease, type LeaseDeps } from './lease.ts'
 import type { Links } from './link/links.ts'
+import { Patching, type PatchingDeps } from './patching/patching.ts'
 import { answerQueries } from './queries.ts'
 import { Repairs } from './repairs.ts'
 import type { ReuseDeps } from './reuse.ts'
@@ -20,10 +21,9 @@ import { type Verdict, verify } from './verify.ts'
 
 export type { Lease }
 
-export interface TransfersDeps extends ReuseDeps {
+export interface TransfersDeps extends ReuseDeps, Pick<PatchingDeps, 'findPatch' | 'named'> {
   threads: Threads
   log: Logger
-  named(digest: string): Wanted[]
 }
 
 /** The readers of one digest. */
@@ -51,7 +51,7 @@ export class Transfers {
     const open = (broadcast: Wanted, signal: AbortSignal) => this.open(broadcast, { signal })
     const repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
     const swarms = new Swarms({ ...deps, inspect: (view, block) => repairs.inspect(view, block) }, settings)
-    this.#deps = { ...deps, swarms }
+    this.#deps = { ...deps, swarms, patching: new Patching({ ...deps, open }) }
     this.#links = swarms.links
     this.#repairs = repairs
     store.on('replaced', () =>
@@ -86,6 +86,16 @@ export class Transfers {
 
   get receivedBytes(): number {
     return this.#links.total.receivedBytes
+  }
+
+  /** What patches have weighed and saved since the node started. */
+  get patched(): Patching['total'] {
+    return this.#deps.patching.total
+  }
+
+  savedOn(digest: string): number {
+    const copy = this.#deps.store.copies.get(digest)
+    return copy ? this.#deps.patching.savedOn(copy) : 0
   }
 
   traffic(peerId: string): ReturnType<Links['trafficWith']> {

@@ -105,6 +105,7 @@ test('completion offers commands, options, tags and files', async () => {
   expect(await offers('pub')).toMatch(/^publish\t.*\n:4\n$/)
   expect(await offers('get', '--on')).toMatch(/^--only\t.*\n:4\n$/)
   expect(await offers('get', '--wait', '1s', 'comp')).toMatch(/^completed\tbroadcast_\d+\n:4\n$/)
+  expect(await offers('publish', '--base', '')).toMatch(/^broadcast_\d+\n[^]*^completed\t/m)
   expect(await offers('publish', '')).toBe(':0\n')
 })
 

@@ -8,9 +8,10 @@ import { GIB, MIB } from '../../src/content/limits.ts'
 
 const columns = fc.integer({ min: 10, max: 200 })
 
-test('the progress line shows the rate, the time left and the sources', () => {
+test('the progress line shows the rate, the time left, and the sources or what patches saved', () => {
   const progress = { heldBytes: GIB / 4, totalBytes: GIB, bytesPerSecond: 8 * MIB, sources: 3 }
   expect(progressLine('prod', progress, 80)).toMatch(/^prod +█+░+ +25% .* 8 MiB\/s +1m 36s left +3 sources$/)
+  expect(progressLine('prod', { ...progress, savedBytes: 250 * MIB }, 80)).toMatch(/ left +250 MiB saved$/)
 })
 
 test('the progress line fits any terminal', () => {
@@ -19,6 +20,7 @@ test('the progress line fits any terminal', () => {
     totalBytes: fc.nat(),
     bytesPerSecond: fc.nat(),
     sources: fc.nat(99),
+    savedBytes: fc.nat(),
   })
   fc.assert(
     fc.property(fc.string(), progress, columns, (label, figures, width) => {

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { roomFrom } from '../../src/base/disk-room.ts'
 import { RangeSet } from '../../src/base/range-set.ts'
 import { removeTree } from '../../src/base/remove-tree.ts'
+import { untilAborted } from '../../src/base/waiting.ts'
 import { BLOCK_SIZE, MIB } from '../../src/content/limits.ts'
 import { fingerprint, sample, scratch } from '../support/samples.ts'
 import { beginCopy, ingest, openStore, pass, PIECE_SIZE, rootOf } from './support.ts'
@@ -86,6 +87,21 @@ test('evicts the least recently used, and never what is pinned, leased or the la
   expect(store.holding(oldest.digest).complete).toBe(true)
   const added = await ingest(store, sample(PIECE_SIZE, 5))
   expect(store.digests()).toEqual([pinned, leased, last, usedLately, added].map(({ digest }) => digest))
+})
+
+test('work that the node can do without is ended before a claim is refused, and is refused itself', async () => {
+  await using home = await scratch()
+  await using store = await openStore(home.path, { maxSize: 1.5 * (PIECE_SIZE + OVERHEAD) })
+  const openDraft = () => store.intake.openDraft(PIECE_SIZE, { isDispensable: true })
+  const draft = await openDraft()
+  const work = store.space.dispensably(new AbortController().signal, (signal) =>
+    untilAborted(signal).finally(() => draft.discard()),
+  )
+  const ended = expect(work).rejects.toThrow('needs its room')
+
+  await expect(openDraft()).rejects.toMatchObject({ code: 'no-space' })
+  expect(await ingest(store, sample(PIECE_SIZE))).toMatchObject({ size: PIECE_SIZE })
+  await ended
 })
 
 test("refuses a directory that another node's store, or a user's files, are in", async () => {

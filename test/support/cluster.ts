@@ -109,8 +109,8 @@ export async function startCluster(size: number | NodeOptions[], { env }: { env?
 }
 
 /** A cluster that all the tests of a file share. Its daemons run from just before the first to just after the last. */
-export async function clusterOfFile(size: number): Promise<TestCluster> {
-  const cluster = new TestCluster(await scratch())
+export async function clusterOfFile(size: number, { env }: { env?: Environment } = {}): Promise<TestCluster> {
+  const cluster = new TestCluster(await scratch(), env)
   const { port } = await cluster.prepare()
   while (cluster.nodes.length < size) await cluster.prepare({ bootstrap: [`127.0.0.1:${port}`] })
   beforeAll(async () => {

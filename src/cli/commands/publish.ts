@@ -6,6 +6,7 @@ import { rolloutSummary } from '../terminal/rollout-table.ts'
 
 interface Flags {
   tag?: string
+  base?: string
   replicas?: number
   push?: boolean
   ttl?: number
@@ -30,6 +31,7 @@ export function addPublish(context: Context): void {
       ],
     })
     .option('--tag <tag>', 'point this tag at it, once its replicas exist', checkTag)
+    .option('--base <ref>', "make its patch from this version (default: the tag's, else the last of its file name)")
     .option('--replicas <n>', 'return once this many other nodes keep a pinned copy', wholeNumber)
     .option('--push', 'then have every node fetch it, and wait until they have')
     .option('--ttl <duration>', 'destroy it after this long, unless a tag points at it', duration)

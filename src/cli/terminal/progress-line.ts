@@ -13,7 +13,7 @@ export type Measured = Pick<Progress, 'heldBytes' | 'bytesPerSecond'> & Partial<
 
 /** One line that fits in `columns`. The least useful figures give way first. */
 export function progressLine(label: string, progress: Measured, columns: number): string {
-  const { heldBytes, totalBytes, bytesPerSecond, sources } = progress
+  const { heldBytes, totalBytes, bytesPerSecond, sources, savedBytes } = progress
   const room = columns - 1
   const name = printable(label).slice(0, MAX_LABEL)
   if (!totalBytes) return `${name}  ${showSize(heldBytes)}  ${rate(bytesPerSecond)}`.slice(0, room)
@@ -26,11 +26,12 @@ export function progressLine(label: string, progress: Measured, columns: number)
   const speed = rate(bytesPerSecond).padStart(10)
   const left = (Number.isFinite(seconds) ? `${prettyMs(seconds * 1000, { unitCount: 2 })} left` : '').padStart(12)
   const from = sources === undefined ? '' : count(sources, 'source').padEnd(9)
+  const saved = savedBytes ? `${showSize(savedBytes).padStart(8)} saved` : ''
 
   const layouts = [
-    { before: `${name}  `, figures: [done, amount, speed, left, from] },
-    { before: `${name}  `, figures: [done, speed, left, from] },
-    { before: '', figures: [done, speed, left, from] },
+    { before: `${name}  `, figures: [done, amount, speed, left, from, saved] },
+    { before: `${name}  `, figures: [done, speed, left, saved || from] },
+    { before: '', figures: [done, speed, left, saved || from] },
     { before: '', figures: [done, speed, left] },
   ]
   for (const { before, figures } of layouts) {

@@ -1,4 +1,5 @@
 import type { NodeProgress, RolloutEvent } from '../../api/types.ts'
+import { showSize } from '../../base/sizes.ts'
 import { type Column, table } from './table.ts'
 import { bar, type Colour, count, percent, rate, shortPeer } from './text.ts'
 
@@ -17,7 +18,9 @@ export function rolloutSummary({ broadcast, nodes }: Omit<RolloutEvent, 'event'>
   const inState = (state: string) => nodes.filter((node) => node.state === state).length
   const others = ORDER.filter((state) => state !== 'ready' && inState(state) > 0)
   const rest = others.map((state) => `, ${inState(state)} ${state}`).join('')
-  return `${broadcast.name}: ready on ${inState('ready')} of ${count(nodes.length, 'node')}${rest}`
+  const savedBytes = nodes.reduce((sum, node) => sum + (node.savedBytes ?? 0), 0)
+  const saved = savedBytes > 0 ? `; patches saved ${showSize(savedBytes)}` : ''
+  return `${broadcast.name}: ready on ${inState('ready')} of ${count(nodes.length, 'node')}${rest}${saved}`
 }
 
 /** A `live` table is redrawn in place, so it has to fit the terminal both ways. */
@@ -38,6 +41,7 @@ export function rolloutTable(event: RolloutEvent, stream: NodeJS.WriteStream, { 
       align: 'right',
       spare: 1,
     },
+    { title: 'SAVED', cell: (node) => (node.savedBytes ? showSize(node.savedBytes) : ''), align: 'right', spare: 1 },
     { title: 'ERROR', cell: (node) => node.error ?? '', claims: 24 },
   ]
   const nodes = event.nodes.toSorted(

@@ -29,6 +29,6 @@ export async function get(connection: Connection, ref: string, options: GetOptio
     if (errnoOf(error) === 'ENOENT') await resolveRef(connection, broadcast.ref, {})
     throw pathError(error, 'write', target.path)
   }
-  const { fetchedBytes = 0, reusedBytes = selection.size } = reader.result ?? {}
-  return { ...broadcast, ...pathFields(target.path), fetchedBytes, reusedBytes }
+  const tally = reader.result ?? { fetchedBytes: 0, reusedBytes: selection.size, patchBytes: 0, savedBytes: 0 }
+  return { ...broadcast, ...pathFields(target.path), ...tally }
 }

@@ -1,7 +1,7 @@
 // The store is not trusted to stay as the daemon left it: a reader may be hours behind its fetch. So each block is
 // hashed here, in the very buffer that is handed on, and the daemon is asked to hash only once damage has been met.
 import { constants } from 'node:fs'
-import type { Fetched } from '../../api/types.ts'
+import type { Tally } from '../../api/types.ts'
 import { BcastdError } from '../../base/errors.ts'
 import { RangeSet } from '../../base/range-set.ts'
 import { TimeSlice } from '../../base/time-slice.ts'
@@ -53,7 +53,7 @@ export class StoreReader {
   readonly #options: FetchOptions
   readonly #hashes: BlockHashes
   readonly #timeSlice: TimeSlice
-  #result?: Pick<Fetched, 'fetchedBytes' | 'reusedBytes'>
+  #result?: Tally
 
   constructor(connection: Connection, ref: string, selection: Selection, options: FetchOptions) {
     this.selection = selection
@@ -65,7 +65,7 @@ export class StoreReader {
   }
 
   /** Set once `spans` has ended. */
-  get result(): Pick<Fetched, 'fetchedBytes' | 'reusedBytes'> | undefined {
+  get result(): Tally | undefined {
     return this.#result
   }
 
@@ -131,8 +131,13 @@ export class StoreReader {
     for await (const next of fetchEvents(this.#connection, this.#ref, { ...this.#options, clientVerifies: !repair })) {
       if (next.event === 'progress') yield RangeSet.fromEdges(next.ready)
       if (next.event !== 'done') continue
-      const earlier = this.#result?.fetchedBytes ?? 0
-      this.#result = { fetchedBytes: earlier + next.fetchedBytes, reusedBytes: Math.max(0, next.reusedBytes - earlier) }
+      const { fetchedBytes = 0, patchBytes = 0, savedBytes = 0 } = this.#result ?? {}
+      this.#result = {
+        fetchedBytes: fetchedBytes + next.fetchedBytes,
+        reusedBytes: Math.max(0, next.reusedBytes - fetchedBytes),
+        patchBytes: patchBytes + next.patchBytes,
+        savedBytes: savedBytes + next.savedBytes,
+      }
       yield this.selection.layout.allBlocks
     }
   }

@@ -30,6 +30,7 @@ export const uploadQuery = z.object({
     .regex(/^[\w.+/-]{0,64}$/, 'expected a short word such as json')
     .default(''),
   tag: z.string().optional(),
+  base: z.string().optional(),
   replicas: numeric(count).optional(),
   ttlMs: numeric(ttlMs).optional(),
   allowEmpty: z.stringbool().optional(),
@@ -39,6 +40,7 @@ export const uploadQuery = z.object({
 
 export const publishBody = z.object({
   tag: z.string().optional(),
+  base: z.string().optional(),
   replicas: count.optional(),
   ttlMs: ttlMs.optional(),
   allowEmpty: z.boolean().optional(),

@@ -24,6 +24,7 @@ export const wireProgress = z.object({
   checking: z.boolean().optional(),
   heldBytes: z.number().nonnegative(),
   bytesPerSecond: z.number().nonnegative(),
+  savedBytes: z.number().nonnegative().optional(),
   error: wireText.nullable(),
   host: wireText.optional(),
   zone: wireText.optional(),
@@ -52,7 +53,7 @@ export async function ownProgress(
   const heldBytes = store.holding(digest)?.heldBytes ?? 0
   const bytesPerSecond = Math.round(progress?.bytesPerSecond ?? 0)
   const self = { host: hostname(), zone: settings.zone, pieceProtocol: PIECE_PROTOCOL_VERSION }
-  const facts = { heldBytes, bytesPerSecond, error: null, ...self }
+  const facts = { heldBytes, bytesPerSecond, savedBytes: transfers.savedOn(digest) || undefined, error: null, ...self }
 
   const isChecked = !prefetch || prefetch.outcome !== undefined
   if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }

@@ -79,10 +79,11 @@ export class Sweeper {
   async #sweep(): Promise<void> {
     const { store, catalog, mesh, shutdown } = this.#deps
     const { signal } = shutdown
-    const found = store.digests()
+    const atStart = new Set(store.digests())
     await Promise.all([mesh.rejoined, store.recovery])
     if (!catalog.ready) await once(catalog, 'ready', { signal })
-    for (const digest of found) {
+    // Recovery may have shown some to be patches, which need no name.
+    for (const digest of store.digests().filter((found) => atStart.has(found))) {
       const options = { signal, retries: Infinity, maxTimeout: 60_000, unref: true }
       if (catalog.named(digest).length === 0) await pRetry(() => this.#settleNameless(digest), options)
       const isOwn = catalog.named(digest).some(({ publisher }) => publisher === mesh.id)

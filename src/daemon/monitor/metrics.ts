@@ -44,6 +44,12 @@ export function createMetrics({ mesh, catalog, store, transfers, following, sett
   gauge('bcastd_unannounced_records', 'Provider records that have yet to go out.', () => mesh.providers.backlog)
   counter('bcastd_sent_bytes_total', 'Piece traffic sent, as on the wire.', () => transfers.sentBytes)
   counter('bcastd_received_bytes_total', 'Piece traffic received, as on the wire.', () => transfers.receivedBytes)
+  counter('bcastd_patch_bytes_total', 'Patches fetched.', () => transfers.patched.patchBytes)
+  counter(
+    'bcastd_patch_saved_bytes_total',
+    'Rebuilt from patches, less their size.',
+    () => transfers.patched.savedBytes,
+  )
   counter('process_cpu_seconds_total', 'CPU time used.', cpuSeconds)
   gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss())
   return registry

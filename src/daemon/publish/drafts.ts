@@ -16,7 +16,7 @@ export class Drafts {
 
   /** Keeps a draft until the signal aborts, and then discards it unless it was adopted. */
   async lend({ size, footprint }: DraftRequest, signal: AbortSignal, onOpen: (draft: Draft) => void): Promise<void> {
-    const draft = await this.#intake.openDraft(size, footprint)
+    const draft = await this.#intake.openDraft(size, { footprint })
     this.#open.set(draft.id, draft)
     try {
       onOpen(draft)

@@ -1,6 +1,7 @@
 import { randomBytes, randomUUID } from 'node:crypto'
 import * as z from 'zod'
 import { BcastdError, messageOf } from '../../base/errors.ts'
+import { shuffled } from '../../base/shuffled.ts'
 import { waitAtMost, withDeadline } from '../../base/waiting.ts'
 import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import { refOf } from '../../content/reference.ts'
@@ -29,6 +30,7 @@ const ANSWER_TIMEOUT_MS = 10_000
 const CONNECT_TIMEOUT_MS = 2000
 /** Candidates beyond the number wanted, to choose zones from and to stand in for those that fail. */
 const SPARE_CANDIDATES = 12
+const SPARE_FAVOURED = 2
 
 type Deps = Pick<Parts, 'settings' | 'temporary' | 'shutdown' | 'mesh' | 'calls'> & {
   prefetches: Prefetches
@@ -51,9 +53,13 @@ export class Replicas {
   }
 
   /** Connected nodes that could be replicas. Those near a random key come first, which spreads the load. */
-  async candidates(wanted: number, signal: AbortSignal): Promise<{ usable: Peer[]; incompatible: Peer[] }> {
+  async candidates(
+    wanted: number,
+    signal: AbortSignal,
+    also: string[] = [],
+  ): Promise<{ usable: Peer[]; incompatible: Peer[] }> {
     const { mesh } = this.#deps
-    const near = await mesh.closest(randomBytes(32), wanted + SPARE_CANDIDATES, signal)
+    const near = [...(await mesh.closest(randomBytes(32), wanted + SPARE_CANDIDATES, signal)), ...also]
     const connect = (id: string) =>
       withDeadline(signal, CONNECT_TIMEOUT_MS, (signal) => mesh.connect({ id, addresses: [] }, signal))
     await Promise.allSettled(near.filter((id) => id !== mesh.id && !mesh.peer(id)).map(connect))
@@ -63,16 +69,22 @@ export class Replicas {
     return { usable: members.filter((peer) => !incompatibility(peer)), incompatible: members.filter(incompatibility) }
   }
 
-  /** Returns the nodes that have it, once there are `count` of them. */
+  /** Returns the nodes that have it, once there are `count` of them. The first is `oneOf` those given, if it can be. */
   async place(
     broadcast: BroadcastRecord,
-    { count, ttlMs, signal }: { count: number; ttlMs?: number; signal: AbortSignal },
+    { count, ttlMs, oneOf, signal }: { count: number; ttlMs?: number; oneOf: string[]; signal: AbortSignal },
   ): Promise<string[]> {
     const { settings, temporary } = this.#deps
-    const untried = new Set((await this.candidates(count, signal)).usable)
+    const favoured = shuffled(oneOf).slice(0, SPARE_FAVOURED)
+    const untried = new Set((await this.candidates(count, signal, favoured)).usable)
     const chosen = new Set<Peer>()
     const failures: string[] = []
-    const next = () => nextReplica([...untried], temporary ? [...chosen] : [settings, ...chosen])
+    const isFavoured = ({ id }: Peer) => oneOf.includes(id)
+    const next = () => {
+      const copies = temporary ? [...chosen] : [settings, ...chosen]
+      const first = [...chosen].some(isFavoured) ? [] : [...untried].filter(isFavoured)
+      return nextReplica(first, copies) ?? nextReplica([...untried], copies)
+    }
 
     const placeOne = async () => {
       for (let peer = next(); peer && !signal.aborted; peer = next()) {

@@ -22,7 +22,7 @@ export function fetchAndHold(
     report({ event: 'start', broadcast: resolved(broadcast), folder: lease.folder })
     if (manifestOnly) return untilAborted(signal)
     const fetch = async () => {
-      const { fetchedBytes, reusedBytes } = await lease.fetch({
+      const tally = await lease.fetch({
         // A client that verifies needs only the blocks, and is handed no tree.
         ...(clientVerifies && !pin
           ? { blocks: lease.layout.blocksOfEntries(entries ?? lease.manifest.entries) }
@@ -34,7 +34,7 @@ export function fetchAndHold(
       })
       const place = await lease.placeOf(pin ? entries : undefined)
       if (pin) await lease.leaveTick()
-      return { ...place, fetchedBytes, reusedBytes }
+      return { ...place, ...tally }
     }
     const fetched = await (pin ? pinForPath(store, { ref, digest: broadcast.digest }, fetch) : fetch())
     readers.forgetFailure(broadcast.digest)

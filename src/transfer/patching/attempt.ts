@@ -1,0 +1,143 @@
+import { Scope } from '../../base/scope.ts'
+import { MIB } from '../../content/limits.ts'
+import { Patcher } from '../../patches/patcher.ts'
+import type { Copy } from '../../store/copy.ts'
+import { isSameStep, stepOf } from '../../store/patches.ts'
+import type { Volume } from '../../store/volume.ts'
+import type { Lease } from '../lease.ts'
+import type { Wanted } from '../subject.ts'
+import { IncomingPatch } from './incoming-patch.ts'
+import { rebuild } from './rebuild.ts'
+import type { Leg } from './route.ts'
+
+/** A patch that some node holds. */
+export interface Offer {
+  digest: string
+  manifestSize: number
+  size: number
+  holder: string
+}
+
+export interface AttemptDeps {
+  /** Waits while it is being made. Gives nothing if there will be none, or only one far above `maxSize`. */
+  findPatch(leg: Leg, maxSize: number, signal: AbortSignal): Promise<Offer | undefined>
+  open(patch: Wanted, signal: AbortSignal): Promise<Lease>
+}
+
+export interface Plan {
+  base: Copy
+  route: Leg[]
+  volume: Volume
+  pieces: number[]
+  /** What those pieces lack. */
+  bytes: number
+  /** The most that the patches may weigh together. */
+  budget: number
+  linkRate?: number
+}
+
+/** Patches are waited for this long, and then for as long as the blocks would take. */
+const PATIENCE_MS = 5000
+const MAX_PATIENCE_MS = 60 * 60_000
+/** For that wait, if no rate has been measured. */
+const MODEST_LINK_RATE = 50 * MIB
+/** With blocks to fall back on, a patch that has stopped coming is not worth the stall timeout. */
+const STANDSTILL_MS = 4000
+
+/** One try at rebuilding some pieces: find the route's patches, fetch them, and apply them. */
+export class Attempt {
+  rebuiltBytes = 0
+  /** It ended because its reader left, so another may try again. */
+  wasAbandoned = false
+  readonly #deps: AttemptDeps
+  readonly #plan: Plan
+  readonly #patches: IncomingPatch[] = []
+  readonly #began = performance.now()
+
+  constructor(deps: AttemptDeps, plan: Plan) {
+    this.#deps = deps
+    this.#plan = plan
+  }
+
+  /** How much of the patches came from peers. */
+  get patchBytes(): number {
+    return this.#patches.reduce((sum, { fetchedBytes }) => sum + fetchedBytes, 0)
+  }
+
+  get savedBytes(): number {
+    return Math.max(0, this.rebuiltBytes - this.patchBytes)
+  }
+
+  get remainingBytes(): number {
+    return this.#plan.bytes - this.rebuiltBytes
+  }
+
+  get bytesPerSecond(): number {
+    return (1000 * this.rebuiltBytes) / (performance.now() - this.#began)
+  }
+
+  get sources(): number {
+    return Math.max(0, ...this.#patches.map(({ sources }) => sources))
+  }
+
+  async run(signal: AbortSignal): Promise<void> {
+    const { base, route, volume, pieces } = this.#plan
+    const offers = await this.#findAll(signal)
+    const content = base.content()
+    if (!offers || !content) return
+    using scope = new Scope([signal])
+    await using patcher = new Patcher(scope.signal)
+    this.#watch(scope)
+    const receiving = offers.map((offer, place) => this.#receive(route[place]!, offer, scope))
+    try {
+      const patches = await Promise.all(receiving)
+      const onRebuilt = (bytes: number) => void (this.rebuiltBytes += bytes)
+      await rebuild({ patcher, base: content, patches, volume, pieces, onRebuilt })
+      await patches.at(-1)!.whole
+    } catch (error) {
+      scope.abort(error)
+      await Promise.allSettled(receiving.map(async (patch) => (await patch).whole))
+      throw scope.signal.reason
+    }
+  }
+
+  /** Gives nothing as soon as one is missing, or they are over the budget. */
+  async #findAll(signal: AbortSignal): Promise<Offer[] | undefined> {
+    const { route, bytes, budget, linkRate = MODEST_LINK_RATE } = this.#plan
+    const patienceMs = Math.min(PATIENCE_MS + (1000 * bytes) / linkRate, MAX_PATIENCE_MS)
+    using scope = new Scope([signal], patienceMs)
+    let left = budget
+    const offers = await Promise.all(
+      route.map(async (leg) => {
+        const offer = await this.#deps.findPatch(leg, budget, scope.signal).catch(() => undefined)
+        if (!offer || (left -= offer.size) < 0) scope.abort()
+        return offer ?? []
+      }),
+    )
+    signal.throwIfAborted()
+    return scope.signal.aborted ? undefined : offers.flat()
+  }
+
+  async #receive(leg: Leg, { digest, manifestSize, size, holder }: Offer, scope: Scope): Promise<IncomingPatch> {
+    const name = `the patch for ${leg.broadcast.name}`
+    const lease = await this.#deps.open({ name, digest, manifestSize, publisher: holder, isPatch: true }, scope.signal)
+    scope.defer(lease.release)
+    if (!isSameStep(stepOf(lease.manifest), leg) || lease.layout.size !== size)
+      throw new Error(`${name} is not what was offered`)
+    const patch = new IncomingPatch(lease, scope)
+    this.#patches.push(patch)
+    return patch
+  }
+
+  #watch(scope: Scope): void {
+    const { base, route } = this.#plan
+    let bytesBefore = 0
+    const timer = setInterval(() => {
+      const haveAllCome = this.#patches.filter(({ hasCome }) => hasCome).length === route.length
+      if (base.removed) scope.abort(new Error('its base has been removed'))
+      if (!haveAllCome && this.patchBytes === bytesBefore) scope.abort(new Error('the patch has stopped coming'))
+      bytesBefore = this.patchBytes
+    }, STANDSTILL_MS)
+    scope.defer(() => clearInterval(timer))
+  }
+}
