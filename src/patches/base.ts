@@ -3,7 +3,7 @@ import { type VersionReader, Window } from './version.ts'
 
 /** Their table takes 8 MiB. */
 const MAX_FINE_ANCHORS = 2 ** 19
-const MIN_STRIDE = 128
+const MIN_STRIDE = 256
 
 /** The base, as the maker of a patch searches it. Each set of anchors is taken when it is first needed. */
 export class Base {
@@ -38,8 +38,8 @@ export class Base {
     return (this.#signs ??= new Anchors(this.#reader, SIGNS, this.#coarseStride))
   }
 
-  /** Makes taking the anchors cost about as much as searching a few dozen strides does. */
+  /** Makes taking the anchors cost about as much as searching a dozen strides does. */
   get #coarseStride(): number {
-    return Math.max(MIN_STRIDE, 4 * Math.sqrt(this.size))
+    return Math.max(MIN_STRIDE, 12 * Math.sqrt(this.size))
   }
 }

@@ -30,6 +30,8 @@ const DENSE_FROM = 0.5
 const CHEAP = 0.08
 /** Others must beat zstd by this factor, because blocks of floats travel in less than zstd gives. */
 const MARGIN = 0.85
+/** The differences between unrelated floats take a little more than this. */
+const MAX_SHARE = 0.7
 
 /** How many bytes from `address` on come before the grid's next element. */
 export const leadOf = ({ width, phase }: Grid, address: number): number => (phase + width - (address % width)) % width
@@ -44,10 +46,12 @@ export function estimate(
   const sample = { target: viewOf(target), base: viewOf(base), address }
   let best = measure(sample, usual)
   let bitsToBeat = best.bits - SWITCH_BITS
-  for (const grid of bitsToBeat > 0 ? GRIDS : []) {
-    const other = grid === usual ? undefined : measure(sample, grid)
-    if (other && other.bits < bitsToBeat) [best, bitsToBeat] = [other, other.bits]
+  for (const grid of GRIDS) {
+    if (grid === usual || best.bits <= SWITCH_BITS) continue
+    const other = measure(sample, grid)
+    if (other.bits < bitsToBeat) [best, bitsToBeat] = [other, other.bits]
   }
+  if (best.share > MAX_SHARE) return undefined
   return best.share < CHEAP || best.share < MARGIN * compressedShare(target) ? best : undefined
 }
 
@@ -75,8 +79,8 @@ function measure({ target, base, address }: Sample, grid: Grid): Estimate & { bi
   }
   if (elements === 0) return { grid, coding: { width, dense: false }, share: Infinity, bits: Infinity }
   const density = changed / elements
-  // Saying how long a difference is takes about a bit more than its leading 1 saves.
-  const bits = elements * entropy(density) + magnitudes + changed
+  // Saying how long a difference is takes more than its leading 1 saves: about two bits, but none if most are ±1.
+  const bits = elements * entropy(density) + magnitudes + 2 * density * changed
   return { grid, coding: { width, dense: density >= DENSE_FROM }, share: bits / (8 * width * elements), bits }
 }
 

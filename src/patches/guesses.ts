@@ -14,6 +14,8 @@ const SNIFF_FROM = MIB
 export interface Guess {
   end: number
   shift?: number
+  /** They are a tensor that the base has too, so there is no need to search. */
+  isSure?: boolean
 }
 
 /** Lines two versions up by what their names say: tensors by name, and files by path or else by size. */
@@ -38,7 +40,7 @@ export class Guesses {
           .map((key) => byName.get(key))
           .find((found) => found?.dtype === tensor.dtype)
         const shift = namesake ? namesake.address - tensor.address : fileShift
-        this.#guesses.push({ end: tensor.address + tensor.size, shift })
+        this.#guesses.push({ end: tensor.address + tensor.size, shift, isSure: namesake !== undefined })
       }
     }
   }

@@ -3,7 +3,7 @@ import type { Base } from './base.ts'
 import type { Guesses } from './guesses.ts'
 import type { Span } from './segment.ts'
 
-/** Bytes that are all or mostly the same as the base's, at their address plus `shift`. */
+/** Bytes that line up with the base's, at their address plus `shift`. */
 export interface Match extends Span {
   shift: number
 }
@@ -15,6 +15,7 @@ const MIN_FOUND = 64
 const CONVINCING = KIB
 /** The long one tells apart records that are nearly alike. The short one fits between changes. */
 const NEEDLES = [256, 32]
+const SHORT_EDIT = 128
 const NEARBY = 2 * KIB
 /** After a miss, the next look is as far on as the last match is behind, within these bounds. */
 const SKIP = { least: 32, most: 128 * KIB }
@@ -56,10 +57,17 @@ export class Matcher {
       const lostAt = last?.end ?? 0
       const guess = this.#guesses.at(address + at)
       const limit = Math.min(target.length, guess.end - address)
-      // Many misses lengthen the skips, which bounds the time that a segment can take.
+      if (guess.isSure) {
+        matches.push({ start: at, end: limit, shift: guess.shift! })
+        at = limit
+        continue
+      }
+      // Misses that matches do not make up for lengthen the skips, which bounds the time that a segment can take.
       const skip = Math.min(SKIP.most, Math.max(at - lostAt, SKIP.least + (misses >> 1)))
       const next = Math.min(limit, at + skip)
-      const match = this.#findNear({ start: at, end: limit }, lostAt, guess.shift) ?? this.#findFar(at, next, limit)
+      let match = this.#findNear({ start: at, end: limit }, lostAt, guess.shift)
+      // Most edits are short, and a search by anchors has many false hits in a table.
+      if (at - lostAt >= SHORT_EDIT || next === limit) match ??= this.#findFar(at, next, limit)
       if (!match) {
         this.#unmatchedBytes += next - at
         misses++
@@ -67,12 +75,13 @@ export class Matcher {
         continue
       }
       this.#extendBack(match, lostAt)
-      const goesOn = match.shift === this.#shift && match.start - lostAt < IN_PLACE
+      const goesOn = match.shift === (last?.shift ?? this.#shift) && match.start - lostAt < IN_PLACE
       this.#streak = goesOn ? this.#streak + 1 : 0
       this.#shift = match.shift
       if (this.#streak >= STREAK) this.#leap(match, limit)
       if (last && goesOn) last.end = match.end
       else matches.push(match)
+      misses = Math.max(0, misses - ((match.end - match.start) >> 7))
       at = match.end
     }
     return matches

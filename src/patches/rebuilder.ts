@@ -13,7 +13,7 @@ import { type Reader, type Version, VersionReader } from './version.ts'
 
 const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants
 
-/** For the unpacked segments of a whole chain. It holds the largest that there can be. */
+/** For the unpacked segments of a whole chain. */
 const CACHE_SIZE = 64 * MIB
 const CACHED_PER_PATCH = 4
 /**

@@ -10,8 +10,10 @@ const MIN_FROM_BASE = 1 / 8
 /** Fewer bytes that match nothing are new, and not worth a try as differences. */
 const MIN_UNMATCHED = 256
 const TRIAL_SIZE = 2 * KIB
-/** How many hits of the signs' anchors are tried in one segment. */
-const MAX_TRIALS = 64
+/** A search by signs covers this many strides, and tries this many hits. The longest wait is this many searches long. */
+const SIGN_STRIDES = 2
+const MAX_HITS = 8
+const MAX_WAIT = 16
 
 /** Makes one segment after another. What has no match may still be numbers that have all changed a little. */
 export class SegmentMaker {
@@ -25,9 +27,8 @@ export class SegmentMaker {
   #target: Buffer = Buffer.alloc(0)
   #address = 0
   #bytesFromBase = 0
-  /** The next place in this segment that its signs line up, once that has been looked for. */
-  #bySigns?: { at: number; shift?: number }
-  #trials = 0
+  #signMisses = 0
+  #nextSignSearch = 0
 
   constructor(base: Base, guesses: Guesses) {
     this.#base = base
@@ -46,19 +47,24 @@ export class SegmentMaker {
   make(target: Buffer, address: number): Uint8Array | undefined {
     this.#target = target
     this.#address = address
-    this.#bytesFromBase = this.#trials = 0
-    this.#bySigns = undefined
+    this.#bytesFromBase = 0
     this.#writer.reset()
     let at = 0
     for (const { start, end, shift } of this.#matcher.match(target, address)) {
       this.#writeUnmatched(at, start, shift)
-      for (at = start; at < end;) {
-        const stop = Math.min(end, at + MAX_EDIT_SIZE)
-        at = this.#writeFromBase(at, stop, shift) ?? this.#writeLiteral(at, stop)
-      }
+      this.#writeMatch(start, end, shift)
+      at = end
     }
     this.#writeUnmatched(at, target.length)
     return this.#bytesFromBase >= MIN_FROM_BASE * target.length ? this.#writer.finish(target) : undefined
+  }
+
+  #writeMatch(start: number, end: number, shift: number): void {
+    for (let at = start; at < end;) {
+      const reached = this.#writeFromBase(at, Math.min(end, at + MAX_EDIT_SIZE), shift)
+      if (reached === undefined) return this.#writeUnmatched(at, end, shift)
+      at = reached
+    }
   }
 
   #writeUnmatched(start: number, end: number, nextShift?: number): void {
@@ -107,18 +113,21 @@ export class SegmentMaker {
     return end
   }
 
+  /** Each miss lengthens the wait for the next search, so that new content costs little. */
   #shiftBySigns(start: number, end: number): number | undefined {
-    if (!this.#bySigns || this.#bySigns.at <= start) this.#bySigns = this.#searchSigns(start, end)
-    return this.#bySigns.shift
-  }
-
-  #searchSigns(start: number, end: number): { at: number; shift?: number } {
-    for (const { at, address } of this.#base.signAnchors.search(this.#target, start, end)) {
-      if (++this.#trials > MAX_TRIALS) return { at: Infinity }
+    if (this.#address + start < this.#nextSignSearch) return undefined
+    const anchors = this.#base.signAnchors
+    const reach = SIGN_STRIDES * anchors.stride
+    let hits = 0
+    for (const { at, address } of anchors.search(this.#target, start, Math.min(end, start + reach))) {
       const ours = this.#target.subarray(at, at + TRIAL_SIZE)
-      if (estimate(ours, this.#base.at(address, ours.length), this.#address + at))
-        return { at, shift: address - this.#address - at }
+      if (estimate(ours, this.#base.at(address, ours.length), this.#address + at)) {
+        this.#signMisses = 0
+        return (this.#shift = address - this.#address - at)
+      }
+      if (++hits === MAX_HITS) break
     }
-    return { at: end }
+    this.#nextSignSearch = this.#address + start + Math.min(end - start, reach) * Math.min(++this.#signMisses, MAX_WAIT)
+    return undefined
   }
 }

@@ -3,7 +3,7 @@ import { reader, writer } from 'protons-runtime'
 import { compress, decompress } from '../base/zstd.ts'
 import { asBuffer } from '../content/hash.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
-import { type Coding, type Streams, subtract } from './differences.ts'
+import { type Coding, MAX_GROWTH, type Streams, subtract } from './differences.ts'
 import { demand, MalformedPatch } from './malformed.ts'
 import { SEGMENT_SIZE } from './patch-index.ts'
 
@@ -41,7 +41,7 @@ export interface Segment {
 export class SegmentWriter {
   #stretches: (Span & { shift?: number })[] = []
   #edits: (Span & { coding: Coding; counts: Streams<number> })[] = []
-  readonly #streams = eachStream(() => Buffer.allocUnsafeSlow(SEGMENT_SIZE))
+  readonly #streams = eachStream(() => Buffer.allocUnsafeSlow(MAX_GROWTH * SEGMENT_SIZE))
   #used = eachStream(() => 0)
 
   reset(): void {
@@ -138,7 +138,7 @@ function parseEdits(steps: Fields, differences: Streams<Cutter>, size: number): 
     demand(length <= MAX_EDIT_SIZE && start + length <= size && edits.length < MAX_STEPS, 'its edits do not fit')
     const streams = eachStream((stream) => differences[stream].cut(steps.uint32()))
     demand(
-      streams.every((stream) => stream.length <= length),
+      streams.every((stream) => stream.length <= MAX_GROWTH * length),
       'an edit has too many differences',
     )
     edits.push({ start, end: start + length, coding, streams })
@@ -160,7 +160,7 @@ function pack(streams: Uint8Array[]): Uint8Array {
 
 function unpackStream(packed: Fields): Uint8Array {
   const length = packed.uint32()
-  demand(length <= SEGMENT_SIZE, 'a stream is too long')
+  demand(length <= MAX_GROWTH * SEGMENT_SIZE, 'a stream is too long')
   const stream = Buffer.allocUnsafe(length)
   for (const chunk of chunksOf(stream)) {
     const stored = asBuffer(packed.bytes())

@@ -51,10 +51,10 @@ export class VersionReader implements Reader, Disposable {
       const { entry, address: first } = files[index]!
       const start = Math.max(0, first - address)
       const end = Math.min(into.length, first + entry.size - address)
-      into.fill(0, filled, start)
+      if (filled < start) into.fill(0, filled, start)
       filled = start + this.#readFile(entry.path, address + start - first, into.subarray(start, end))
     }
-    into.fill(0, filled)
+    if (filled < into.length) into.fill(0, filled)
   }
 
   [Symbol.dispose](): void {
