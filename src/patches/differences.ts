@@ -41,7 +41,12 @@ function addAt(bytes: DataView, at: number, width: Width, zigzag: number): void 
 }
 
 /** Writes how `target` differs from `base`, and returns how much of each stream that took. */
-export function subtract(target: Uint8Array, base: Uint8Array, coding: Coding, into: Streams<Uint8Array>): Streams<number> {
+export function subtract(
+  target: Uint8Array,
+  base: Uint8Array,
+  coding: Coding,
+  into: Streams<Uint8Array>,
+): Streams<number> {
   return (coding.dense ? subtractDense : subtractSparse)(viewOf(target), viewOf(base), coding.width, into)
 }
 

@@ -47,7 +47,8 @@ export function forecastSize(deps: ForecastDeps, runs: Range[]): number {
 
 function waysOf({ base, target, guesses }: ForecastDeps): Way[] {
   const window = new Window(target)
-  const compare = (ours: Buffer, address: number, from: number) => estimate(ours, base.at(from, ours.length), address)?.share
+  const compare = (ours: Buffer, address: number, from: number) =>
+    estimate(ours, base.at(from, ours.length), address)?.share
 
   function asGuessed(address: number): number | undefined {
     const { end, shift } = guesses.at(address)
