@@ -3,7 +3,9 @@ import { readFileSync, rmSync } from 'node:fs'
 import { basename, resolve } from 'node:path'
 import { build } from 'esbuild'
 
-const shared = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' }
+// Comments and indentation are a third of what Node has to scan at each start. Names stay, for stack traces.
+const compact = { minifyWhitespace: true, lineLimit: 200 }
+const shared = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning', ...compact }
 const entryPoints = {
   index: 'src/index.ts',
   'snapshot-worker': 'src/client/snapshot/worker.ts',
@@ -32,6 +34,14 @@ const rawText = {
   },
 }
 
+/** A fifth of the daemon's source would be a table for Kademlia's refresh, which never runs. */
+const noRefreshTable = {
+  name: 'no-refresh-table',
+  setup(plugin) {
+    plugin.onLoad({ filter: /kad-dht\/.*\/generated-prefix-list\.js$/ }, () => ({ contents: 'export default []' }))
+  },
+}
+
 rmSync('dist', { recursive: true, force: true })
 
 // One small CommonJS file, which Node starts sooner than modules.
@@ -56,5 +66,5 @@ await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  plugins: [rawText],
+  plugins: [rawText, noRefreshTable],
 })
