@@ -1,4 +1,4 @@
-import { createHmac } from 'node:crypto'
+import { createHmac, hkdfSync } from 'node:crypto'
 import { noise } from '@chainsafe/libp2p-noise'
 import { equals, fromString } from 'uint8arrays'
 import { messageOf } from '../../base/errors.ts'
@@ -20,7 +20,7 @@ export function clusterNoise(secret: Uint8Array, instance: string): ReturnType<t
   })
   return (components) => {
     const encrypter = create(components)
-    Object.assign((encrypter as unknown as { crypto: object }).crypto, { dh, generateKeypair })
+    Object.assign((encrypter as unknown as { crypto: object }).crypto, { dh, generateKeypair, hkdf })
     const secure = encrypter.secureOutbound.bind(encrypter)
     encrypter.secureOutbound = async (connection, options) => {
       const secured = await secure(connection, options).catch((error: unknown) => {
@@ -33,4 +33,10 @@ export function clusterNoise(secret: Uint8Array, instance: string): ReturnType<t
     }
     return encrypter
   }
+}
+
+/** Noise's own is in JavaScript, and has V8 optimise a SHA-256 for the sake of a few handshakes. */
+function hkdf(chainingKey: Uint8Array, material: Uint8Array): Uint8Array[] {
+  const keys = hkdfSync('sha256', material, chainingKey, '', 96)
+  return [0, 32, 64].map((offset) => new Uint8Array(keys, offset, 32))
 }
