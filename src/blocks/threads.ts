@@ -1,6 +1,8 @@
 import { EventEmitter } from 'node:events'
 import { threadCpuMs, usableCores } from '../base/cores.ts'
+import { asBuffer } from '../content/hash.ts'
 import { MIB } from '../content/limits.ts'
+import type { Run } from './jobs.ts'
 import { shareRateLimit } from './rate-limit.ts'
 import { MainThread, type Thread, WorkerThread } from './thread.ts'
 
@@ -49,6 +51,16 @@ export class Threads extends EventEmitter<{ grown: [] }> {
   /** For work that any of them can do. */
   next(): Thread {
     return this.all[this.#turn++ % this.all.length]!
+  }
+
+  /** The hashes of what the files hold of a run. A block that is not all there has zeros. */
+  async hash(run: Run): Promise<Buffer> {
+    let hashes: Uint8Array = new Uint8Array()
+    await this.next().run({ type: 'hash', run }, (report) => {
+      if (report.type === 'hashes') hashes = report.hashes
+    })
+    this.count(run.size)
+    return asBuffer(hashes)
   }
 
   /** Goes through `items`, with one for each thread to work on and the next at hand. */

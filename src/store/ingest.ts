@@ -1,11 +1,11 @@
-import { type FileHandle, open, writeFile } from 'node:fs/promises'
+import { type FileHandle, open } from 'node:fs/promises'
 import { BcastdError } from '../base/errors.ts'
+import type { Threads } from '../blocks/threads.ts'
 import { Flusher } from '../content/flusher.ts'
-import { folderPaths, storedMode } from '../content/folder.ts'
+import { folderPaths } from '../content/folder.ts'
 import { MIB } from '../content/limits.ts'
-import { encodeManifest } from '../content/manifest-codec.ts'
-import { PieceHasher } from '../content/piece-hasher.ts'
 import { isPlainName, type RawPath, rawToBytes, rawToText } from '../content/raw-path.ts'
+import { DraftHasher } from './draft-hasher.ts'
 import type { Draft } from './draft.ts'
 
 export interface IngestOptions {
@@ -17,61 +17,59 @@ export interface IngestOptions {
   size?: number
 }
 
+interface Batch {
+  chunks: Uint8Array[]
+  size: number
+}
+
 /** What goes into one write. A system call takes no more chunks. */
 const BATCH = { bytes: 2 * MIB, chunks: 1024 }
 
 /** Fills a draft from one stream of bytes, whose chunks must not change afterwards. */
-export async function fillDraft(draft: Draft, body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<void> {
+export async function fillDraft(
+  { draft, threads }: { draft: Draft; threads: Threads },
+  body: AsyncIterable<Uint8Array>,
+  options: IngestOptions,
+): Promise<void> {
   const { kind, name, encoding, pieceSize } = options
   if (!isPlainName(name)) throw new BcastdError('usage', `${JSON.stringify(rawToText(name))} is not a plain file name`)
-  const paths = folderPaths(draft.folder)
-  const dataPath = rawToBytes(paths.root(name))
+  const dataPath = rawToBytes(folderPaths(draft.folder).root(name))
   await using data = await open(dataPath, 'wx')
-  await using hashFile = await open(paths.hashes, 'wx')
-  const hasher = new PieceHasher(pieceSize)
+  const hasher = new DraftHasher({ threads, draft }, { kind, name, encoding, pieceSize })
   const flusher = new Flusher()
 
   let written = 0
-  const write = async (chunks: Uint8Array[]) => {
-    const [end, hashes] = [hasher.size, hasher.takeHashes()]
-    if (end > draft.size) await draft.reserve(end)
-    await append(data, chunks, end - written)
-    await hashFile.writeFile(hashes)
-    flusher.wrote(dataPath, end - written)
-    written = end
+  const write = async ({ chunks, size }: Batch) => {
+    if (written + size > draft.size) await draft.reserve(written + size)
+    await append(data, chunks, size)
+    flusher.wrote(dataPath, size)
+    await hasher.advance((written += size))
   }
 
-  // The thread pool writes each batch while the next one arrives and is hashed.
+  // The thread pool writes each batch while the next one arrives.
   let writing = Promise.resolve()
   try {
-    for await (const chunks of hashedBatches(body, hasher)) {
+    for await (const batch of inBatches(body)) {
       await writing
-      writing = write(chunks)
+      writing = write(batch)
       writing.catch(() => {})
     }
   } finally {
     await writing
   }
+  await hasher.finish(written)
   await flusher.finish()
-  await data.chmod(storedMode(false))
-
-  const entries = [{ type: 'file' as const, path: '', size: hasher.size, executable: false }]
-  const { pieceIds } = hasher
-  await writeFile(paths.manifest, encodeManifest({ kind, name, encoding, pieceSize, entries, pieceIds }))
 }
 
-/** The last batch may be empty. */
-async function* hashedBatches(body: AsyncIterable<Uint8Array>, hasher: PieceHasher): AsyncIterable<Uint8Array[]> {
-  const batch: Uint8Array[] = []
-  let start = 0
+async function* inBatches(body: AsyncIterable<Uint8Array>): AsyncIterable<Batch> {
+  let batch: Batch = { chunks: [], size: 0 }
   for await (const chunk of body) {
-    hasher.update(chunk)
-    if (batch.push(chunk) < BATCH.chunks && hasher.size - start < BATCH.bytes) continue
-    start = hasher.size
-    yield batch.splice(0)
+    batch.size += chunk.length
+    if (batch.chunks.push(chunk) < BATCH.chunks && batch.size < BATCH.bytes) continue
+    yield batch
+    batch = { chunks: [], size: 0 }
   }
-  hasher.end()
-  yield batch
+  if (batch.size > 0) yield batch
 }
 
 async function append(file: FileHandle, chunks: Uint8Array[], size: number): Promise<void> {

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import type { Footprint } from '../base/footprint.ts'
+import type { Threads } from '../blocks/threads.ts'
 import type { Facts } from '../content/facts.ts'
 import { folderPaths } from '../content/folder.ts'
 import { digestOf } from '../content/hash.ts'
@@ -9,6 +10,7 @@ import { mergeIn, moveIn } from './adopt.ts'
 import type { Copies } from './copies.ts'
 import { Draft } from './draft.ts'
 import { fillDraft, type IngestOptions } from './ingest.ts'
+import { describePatch, type Step } from './patches.ts'
 import type { ClaimOptions, Space } from './space.ts'
 import type { StoreDirectory } from './store-directory.ts'
 import type { StoreIndex } from './store-index.ts'
@@ -18,6 +20,7 @@ export interface IntakeDeps {
   directory: StoreDirectory
   copies: Copies
   space: Space
+  threads: Threads
   checkInPlace(): Promise<void>
 }
 
@@ -59,12 +62,17 @@ export class Intake {
   async ingest(body: AsyncIterable<Uint8Array>, options: IngestOptions): Promise<Facts> {
     const draft = await this.openDraft(options.size ?? 0)
     try {
-      await fillDraft(draft, body, options)
+      await fillDraft({ draft, threads: this.#deps.threads }, body, options)
     } catch (error) {
       const { need } = draft
       await draft.discard()
       throw this.#deps.space.explain(error, need)
     }
+    return this.adopt(draft)
+  }
+
+  async adoptPatch(draft: Draft, step: Step): Promise<Facts> {
+    await describePatch({ draft, threads: this.#deps.threads }, step)
     return this.adopt(draft)
   }
 

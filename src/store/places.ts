@@ -17,7 +17,7 @@ export interface FileTree {
 }
 
 /** For those: a stamp that is void stays so. */
-const UNSTAMPED = StampTable.ofSize(1)
+export const UNSTAMPED = StampTable.ofSize(1)
 
 export function placeOf({ folder, root, layout, stamps }: FileTree, blocks: Range): Place {
   const ranges = Array.from(layout.extents(...blocks), ({ entry, position, offset, length }) => {

@@ -79,6 +79,7 @@ export class Store extends EventEmitter<StoreEvents> {
     const checkInPlace = () => this.checkInPlace()
     this.intake = new Intake({
       index,
+      threads: deps.threads,
       directory: this.#directory,
       copies: this.copies,
       space: this.space,

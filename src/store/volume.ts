@@ -166,7 +166,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
     const damaged = new RangeSet()
     const unchecked = blocks.intersect(this.holdings.written)
     const checkRun = async (run: Range) => {
-      const wrong = new RangeSet([run]).deleteAll(this.#matching(run, await this.#hash(run)))
+      const wrong = new RangeSet([run]).deleteAll(this.#matching(run, await this.#threads.hash(this.runOf(run))))
       damaged.addAll(wrong)
       this.lose(wrong.intersect(this.holdings.written))
       onChecked?.(Math.min(unchecked.delete(...run).next(), blocks.end))
@@ -184,7 +184,7 @@ export class Volume extends EventEmitter<VolumeEvents> {
       const known = this.keepHashes(piece)
       if (!known && !anyPiece) return
       const range: Range = known ? [start, end] : this.layout.blocksOfPiece(piece)
-      const found = await this.#hash(range)
+      const found = await this.#threads.hash(this.runOf(range))
       if (!known && !this.learnHashes(piece, found)) return
       const right = this.#matching(range, found).deleteAll(this.held)
       this.#hold(right, false)
@@ -274,16 +274,6 @@ export class Volume extends EventEmitter<VolumeEvents> {
         if (!this.held.covers(start, end)) yield { from: placeOf(from, [start + shift, end + shift]), start, end }
       }
     }
-  }
-
-  /** The hashes of what the files hold of some blocks of one piece. A block that is not all there has zeros. */
-  async #hash(blocks: Range): Promise<Buffer> {
-    let hashes: Uint8Array = new Uint8Array()
-    await this.#threads.next().run({ type: 'hash', run: this.runOf(blocks) }, (report) => {
-      if (report.type === 'hashes') hashes = report.hashes
-    })
-    this.#threads.count(this.layout.sizeOfBlocks([blocks]))
-    return asBuffer(hashes)
   }
 
   #matching([start, end]: Range, found: Buffer): RangeSet {

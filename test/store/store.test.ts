@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { dirname } from 'node:path'
 import { expect, test } from 'vitest'
 import { roomFrom } from '../../src/base/disk-room.ts'
@@ -28,6 +28,18 @@ test.each([0, 1, BLOCK_SIZE, PIECE_SIZE - 1, PIECE_SIZE, 20 * PIECE_SIZE + 1])(
     expect(statSync(pathOf(store, stored)).mode & 0o222).toBe(0)
   },
 )
+
+test('an upload whose file is lost before it is hashed is refused', async () => {
+  await using home = await scratch()
+  await using store = await openStore(home.path)
+  async function* body() {
+    yield sample(100)
+    const found = readdirSync(home.path, { recursive: true, encoding: 'utf8' })
+    rmSync(home.join(found.find((path) => path.endsWith('lost.bin'))!))
+  }
+  const options = { kind: 'file', name: 'lost.bin', encoding: '', pieceSize: PIECE_SIZE } as const
+  await expect(store.intake.ingest(body(), options)).rejects.toThrow('does not give back')
+})
 
 test('takes no block and no hashes that do not match', async () => {
   await using home = await scratch()

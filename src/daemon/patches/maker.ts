@@ -6,7 +6,7 @@ import { BLOCK_SIZE } from '../../content/limits.ts'
 import { Patcher } from '../../patches/patcher.ts'
 import type { Version } from '../../patches/version.ts'
 import type { Draft } from '../../store/draft.ts'
-import { describePatch, nameOfStep, pathOfPatch, type Step } from '../../store/patches.ts'
+import { nameOfStep, pathOfPatch, type Step } from '../../store/patches.ts'
 import { versionOf } from '../../transfer/patching/rebuild.ts'
 import type { Parts } from '../parts.ts'
 
@@ -92,8 +92,7 @@ export class PatchMaker {
     try {
       const made = await patcher.make({ ...versions, path: pathOfPatch(draft, step), maxSize: draft.size })
       if (!made) return false
-      await describePatch(draft, step)
-      await store.intake.adopt(draft)
+      await store.intake.adoptPatch(draft, step)
       // Its target may have gone meanwhile.
       await store.copies.dropIdlePatches()
       const ms = Math.round(performance.now() - began)
