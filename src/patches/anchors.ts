@@ -1,5 +1,5 @@
-// Finds where bytes lie in the base, wherever they have moved. The base is fingerprinted at every `stride`th address and
-// the target at every address, so whatever they share is found if it is longer than the stride.
+// Finds where bytes lie in the base, wherever they have moved. The base is fingerprinted at every `stride`th address,
+// and the target at every address. So what they share is found if it is a few strides long.
 import { KIB } from '../content/limits.ts'
 import type { VersionReader } from './version.ts'
 
@@ -53,7 +53,7 @@ export const SIGNS: Fingerprint = {
 const READ_APART_FROM = 16 * KIB
 const READ_SIZE = 256 * KIB
 const BATCH = 8 * KIB
-/** For a place: several have this print, so it places nothing. */
+/** Stands for the place of a print that several anchors have. */
 const AMBIGUOUS = -1
 
 export interface Hit {
@@ -94,14 +94,16 @@ export class Anchors {
   }
 
   /** Where `bytes` have an anchor's print, from `start` up to `end`. Some hits are chance. One search at a time. */
-  *search(bytes: Uint8Array, start: number, end: number): Generator<Hit> {
+  *search(bytes: Uint8Array, start: number, end: number, maxHits: number): Generator<Hit> {
     const { size } = this.#fingerprint
     const stop = Math.min(end, bytes.length - size + 1)
-    for (let from = start; from < stop; from += BATCH) {
+    for (let from = start, hits = 0; from < stop; from += BATCH) {
       const count = Math.min(BATCH, stop - from)
       this.#fingerprint.roll(bytes, from, from + count + size - 1, this.#prints)
-      for (let at = this.#nextHit(0, count); at < count; at = this.#nextHit(at + 1, count))
+      for (let at = this.#nextHit(0, count); at < count; at = this.#nextHit(at + 1, count)) {
         yield { at: from + at, address: this.#addressOf(this.#prints[at]!) }
+        if (++hits === maxHits) return
+      }
     }
   }
 

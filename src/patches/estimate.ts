@@ -1,94 +1,86 @@
-// Judges from a sample whether some bytes are worth coding as differences, and finds out what their elements are.
-import { compress } from '../base/zstd.ts'
-import { asBuffer } from '../content/hash.ts'
-import { KIB } from '../content/limits.ts'
-import { type Coding, differenceAt, viewOf, type Width } from './differences.ts'
+import { bisect, type Range } from '../base/range-set.ts'
+import { BLOCK_SIZE, KIB } from '../content/limits.ts'
+import type { Anchors } from './anchors.ts'
+import type { Base } from './base.ts'
+import { bestFit, CHEAP } from './fit.ts'
+import type { Guesses } from './guesses.ts'
+import { type VersionReader, Window } from './version.ts'
 
-/** Elements of `width` bytes, which start at the addresses that leave `phase` when divided by it. */
-export interface Grid {
-  width: Width
-  phase: number
+const SAMPLES = 32
+const SAMPLE_SIZE = 2 * KIB
+/** What follows an anchor may be another file, so a hit is judged by less. */
+const HIT_SIZE = 256
+const MAX_HITS = 32
+/** Its multiples, less their whole parts, spread evenly and fall into step with no layout. */
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2
+
+export interface EstimateDeps {
+  base: Base
+  target: VersionReader
+  guesses: Guesses
 }
 
-export interface Estimate {
-  grid: Grid
-  coding: Coding
-  /** The differences' size, as a share of the bytes'. */
-  share: number
+/** One way to line a sample up. It gives the differences' share of the sample's size, if it finds any that pay. */
+interface Way {
+  shareAt(address: number): number | undefined
+  /** It is given up after this many misses in a row. That is what makes unrelated content cheap. */
+  patience: number
 }
 
-/** Of those that fit equally well, the earliest is taken. */
-const GRIDS: Grid[] = ([2, 1, 4] as const).flatMap((width) =>
-  Array.from({ length: width }, (_, phase) => ({ width, phase })),
-)
-const SAMPLE = { runs: 16, runSize: 64 }
-/** A sample with few changes fits some grid by chance, so another must beat the usual one by this many bits. */
-const SWITCH_BITS = 16
-/** From this share of changed elements on, gaps save nothing and cost time. */
-const DENSE_FROM = 0.5
-/** Differences that take less than this share always pay. */
-const CHEAP = 0.08
-/** Others must beat zstd by this factor, because blocks of floats travel in less than zstd gives. */
-const MARGIN = 0.85
-/** The differences between unrelated floats take a little more than this. */
-const MAX_SHARE = 0.7
-
-/** How many bytes from `address` on come before the grid's next element. */
-export const leadOf = ({ width, phase }: Grid, address: number): number => (phase + width - (address % width)) % width
-
-/** `target` lies at `address`. Returns nothing if it is cheaper to send as it is. */
-export function estimate(
-  target: Uint8Array,
-  base: Uint8Array,
-  address: number,
-  usual = GRIDS[0]!,
-): Estimate | undefined {
-  const sample = { target: viewOf(target), base: viewOf(base), address }
-  let best = measure(sample, usual)
-  let bitsToBeat = best.bits - SWITCH_BITS
-  for (const grid of GRIDS) {
-    if (grid === usual || best.bits <= SWITCH_BITS) continue
-    const other = measure(sample, grid)
-    if (other.bits < bitsToBeat) [best, bitsToBeat] = [other, other.bits]
-  }
-  if (best.share > MAX_SHARE) return undefined
-  return best.share < CHEAP || best.share < MARGIN * compressedShare(target) ? best : undefined
-}
-
-interface Sample {
-  target: DataView
-  base: DataView
-  address: number
-}
-
-function measure({ target, base, address }: Sample, grid: Grid): Estimate & { bits: number } {
-  const { width } = grid
-  const length = target.byteLength
-  const spacing = Math.max(SAMPLE.runSize, Math.floor(length / SAMPLE.runs / 4) * 4)
-  let elements = 0
-  let changed = 0
-  let magnitudes = 0
-  for (let run = leadOf(grid, address); run < length; run += spacing) {
-    const last = Math.min(run + SAMPLE.runSize, length) - width
-    for (let at = run; at <= last; at += width) {
-      const magnitude = 32 - Math.clz32(differenceAt(target, base, at, width))
-      elements++
-      changed += (magnitude + 31) >> 5
-      magnitudes += magnitude
+/** About how large a patch for these runs of the target would be, or Infinity if the base seems to be of no help. */
+export function estimateSize(deps: EstimateDeps, runs: Range[]): number {
+  const { layout } = deps.target
+  const ways = waysOf(deps).map((way) => ({ ...way, misses: 0 }))
+  const shares: number[] = []
+  for (const address of samplesOf(runs.map((run) => [run[0] * BLOCK_SIZE, layout.sizeOfBlocks([run])]))) {
+    for (const way of ways.filter(({ misses, patience }) => misses < patience)) {
+      const share = way.shareAt(address)
+      way.misses = share === undefined ? way.misses + 1 : 0
+      if (share === undefined) continue
+      shares.push(share)
+      break
     }
   }
-  if (elements === 0) return { grid, coding: { width, dense: false }, share: Infinity, bits: Infinity }
-  const density = changed / elements
-  // Saying how long a difference is takes more than its leading 1 saves: about two bits, but none if most are ±1.
-  const bits = elements * entropy(density) + magnitudes + 2 * density * changed
-  return { grid, coding: { width, dense: density >= DENSE_FROM }, share: bits / (8 * width * elements), bits }
+  if (shares.length === 0) return Infinity
+  return (layout.sizeOfBlocks(runs) * shares.reduce((sum, share) => sum + share)) / SAMPLES
 }
 
-/** In bits, of a coin that shows heads this often. */
-const entropy = (odds: number): number =>
-  odds === 0 || odds === 1 ? 0 : -odds * Math.log2(odds) - (1 - odds) * Math.log2(1 - odds)
+function waysOf({ base, target, guesses }: EstimateDeps): Way[] {
+  const window = new Window(target)
+  const compare = (ours: Buffer, address: number, from: number) =>
+    bestFit(ours, base.at(from, ours.length), address)?.share
 
-function compressedShare(bytes: Uint8Array): number {
-  const sample = asBuffer(bytes.subarray(0, 2 * KIB))
-  return Math.min(1, compress(sample).length / sample.length)
+  function asGuessed(address: number): number | undefined {
+    const { end, shift } = guesses.at(address)
+    if (shift === undefined) return undefined
+    return compare(window.at(address, Math.min(SAMPLE_SIZE, end - address)), address, address + shift)
+  }
+
+  function byAnchors(address: number, anchors: Anchors, maxShare: number): number | undefined {
+    const bytes = window.at(address, anchors.stride + HIT_SIZE)
+    for (const hit of anchors.search(bytes, 0, anchors.stride, MAX_HITS)) {
+      const share = compare(bytes.subarray(hit.at, hit.at + HIT_SIZE), address + hit.at, hit.address)
+      if (share !== undefined && share <= maxShare) return share
+    }
+    return undefined
+  }
+
+  return [
+    { shareAt: asGuessed, patience: SAMPLES },
+    // A poor fit after an exact hit is only one of a table's many rows that are alike.
+    { shareAt: (address) => byAnchors(address, base.coarseAnchors, CHEAP), patience: 13 },
+    // Signs help with most of a target, or with none of it.
+    { shareAt: (address) => byAnchors(address, base.signAnchors, 1), patience: 5 },
+  ]
+}
+
+/** Addresses that are spread over these bytes, as any few in a row are too. */
+function samplesOf(extents: [address: number, size: number][]): number[] {
+  let total = 0
+  const ends = extents.map(([, size]) => (total += size))
+  return Array.from({ length: SAMPLES }, (_, sample) => {
+    const offset = Math.floor((((sample + 1) * GOLDEN_RATIO) % 1) * total)
+    const extent = bisect(ends.length, (index) => ends[index]! > offset)
+    return extents[extent]![0] + offset - (ends[extent - 1] ?? 0)
+  })
 }

@@ -5,7 +5,7 @@ import { asBuffer, hashAt } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import { Base } from './base.ts'
-import { forecastSize } from './forecast.ts'
+import { estimateSize } from './estimate.ts'
 import { Guesses } from './guesses.ts'
 import { encodeIndex, type IndexRow, MAX_SEGMENTS, SEGMENT_BLOCKS, sizeOfIndex } from './patch-index.ts'
 import { SegmentMaker } from './segment-maker.ts'
@@ -26,8 +26,6 @@ export interface Made {
   size: number
   /** How much of the target it rebuilds. The rest is left out. */
   coveredBytes: number
-  /** How much of that is in whole pieces that the base has too. Only a chain needs the patch for those. */
-  sameBytes: number
 }
 
 /** One segment's blocks, and the shift at which the base has their piece, if it does. */
@@ -41,16 +39,13 @@ export function estimatePatch(pair: Pair): number {
   using base = new VersionReader(pair.base)
   using target = new VersionReader(pair.target)
   const runs = runsOf(pair, base.layout, target.layout)
-  if (runs.length === 0) return Infinity
+  if (runs.length === 0 || runs.length > MAX_SEGMENTS) return Infinity
   const changed = runs.filter(({ shift }) => shift === undefined).map(({ blocks }) => blocks)
   const deps = { base: new Base(base), target, guesses: new Guesses(base, target) }
-  return sizeOfIndex(runs.length) + (changed.length > 0 ? forecastSize(deps, changed) : 0)
+  return sizeOfIndex(runs.length) + (changed.length > 0 ? estimateSize(deps, changed) : 0)
 }
 
-/**
- * The same versions always give the same patch. Returns nothing if the base is of no help or the patch grows too large,
- * and then leaves what it has written.
- */
+/** The same versions always give the same patch. Returns nothing if it grows too large, and leaves the file. */
 export async function makePatch(job: MakeJob): Promise<Made | undefined> {
   const { maxSize = Infinity } = job
   using base = new VersionReader(job.base)
@@ -60,7 +55,7 @@ export async function makePatch(job: MakeJob): Promise<Made | undefined> {
 
   const maker = new SegmentMaker(new Base(base), new Guesses(base, target))
   const window = new Window(target)
-  const made = { size: sizeOfIndex(runs.length), coveredBytes: 0, sameBytes: 0 }
+  const made = { size: sizeOfIndex(runs.length), coveredBytes: 0 }
   const rows: IndexRow[] = []
   using patch = createFile(job.path)
   for (const { blocks, shift } of runs) {
@@ -72,13 +67,12 @@ export async function makePatch(job: MakeJob): Promise<Made | undefined> {
       patch.write(segment, made.size)
       made.size += segment.length
       made.coveredBytes += size
-      if (shift !== undefined) made.sameBytes += size
     }
     // zstd's buffers are freed only between turns of the event loop.
     await setImmediate()
   }
   patch.write(encodeIndex(rows), 0)
-  return made.coveredBytes > 0 ? made : undefined
+  return made
 }
 
 const pieceIdIn = ({ manifest }: Version, piece: number): string => hashAt(asBuffer(manifest.pieceIds), piece)

@@ -11,12 +11,12 @@ export interface Match extends Span {
 /** Equal bytes that bear out a shift which was expected, and one which a search has found. */
 const MIN_EXPECTED = 24
 const MIN_FOUND = 64
-/** With this many equal bytes, no better shift is looked for. */
-const CONVINCING = KIB
 /** The long one tells apart records that are nearly alike. The short one fits between changes. */
 const NEEDLES = [256, 32]
-const SHORT_EDIT = 128
+/** How far off the last match's shift they are looked for. */
 const NEARBY = 2 * KIB
+/** Most edits are over by then. A search by anchors waits that long, since in a table it has many false hits. */
+const SHORT_EDIT = 128
 /** After a miss, the next look is as far on as the last match is behind, within these bounds. */
 const SKIP = { least: 32, most: 128 * KIB }
 /** Fewer bytes between two matches of one shift were changed in place. */
@@ -30,6 +30,8 @@ const PATIENCE = 1 / 2048
 /** A search by anchors covers this many strides, since changes spoil some anchors. */
 const STRIDES = 8
 const MAX_HITS = 32
+/** A match makes up for one miss with each so many of its bytes. */
+const MISS_COST = 128
 
 /** Lines the target up with the base by content, one segment after another. */
 export class Matcher {
@@ -66,7 +68,6 @@ export class Matcher {
       const skip = Math.min(SKIP.most, Math.max(at - lostAt, SKIP.least + (misses >> 1)))
       const next = Math.min(limit, at + skip)
       let match = this.#findNear({ start: at, end: limit }, lostAt, guess.shift)
-      // Most edits are short, and a search by anchors has many false hits in a table.
       if (at - lostAt >= SHORT_EDIT || next === limit) match ??= this.#findFar(at, next, limit)
       if (!match) {
         this.#unmatchedBytes += next - at
@@ -81,7 +82,7 @@ export class Matcher {
       if (this.#streak >= STREAK) this.#leap(match, limit)
       if (last && goesOn) last.end = match.end
       else matches.push(match)
-      misses = Math.max(0, misses - ((match.end - match.start) >> 7))
+      misses = Math.max(0, misses - Math.floor((match.end - match.start) / MISS_COST))
       at = match.end
     }
     return matches
@@ -96,7 +97,7 @@ export class Matcher {
     }
     for (const shift of new Set([guess, this.#shift])) consider(shift, Math.min(MIN_EXPECTED, limit - start))
     for (const length of NEEDLES) {
-      if (best && (best.end === limit || best.end - start >= Math.min(CONVINCING, 2 * length))) break
+      if (best && (best.end === limit || best.end - start >= 2 * length)) break
       const shift = start + length <= limit ? this.#findNeedle(start, length, lostAt) : undefined
       if (shift !== undefined) consider(shift, MIN_FOUND)
     }
@@ -115,16 +116,11 @@ export class Matcher {
   #findFar(start: number, end: number, limit: number): Match | undefined {
     if (this.#unmatchedBytes < PATIENCE * this.#base.size) return undefined
     const anchors = this.#base.fineAnchors
-    let hits = 0
-    for (const { at, address } of anchors.search(
-      this.#target,
-      start,
-      Math.min(end, start + STRIDES * anchors.stride),
-    )) {
+    const hits = anchors.search(this.#target, start, Math.min(end, start + STRIDES * anchors.stride), MAX_HITS)
+    for (const { at, address } of hits) {
       const shift = address - this.#address - at
       const match = { start: at, end: this.#endOfEqual(at, limit, shift), shift }
       if (match.end - at >= MIN_FOUND) return match
-      if (++hits === MAX_HITS) break
     }
     return undefined
   }
@@ -148,13 +144,20 @@ export class Matcher {
     while (match.start > from && this.#target[match.start - 1] === theirs[match.start - 1 - from]) match.start--
   }
 
+  /** Leaps grow while probes find bytes that are mostly the same. What lies between is only assumed to be. */
   #leap(match: Match, limit: number): void {
     const stop = Math.min(limit, match.end + LEAP.total)
-    for (let leap = LEAP.least; stop - match.end >= PROBE_SIZE && leap >= PROBE_SIZE;) {
+    for (let leap = LEAP.least; stop - match.end >= PROBE_SIZE;) {
       const end = Math.min(stop, match.end + leap)
-      if (this.#isClose(end - PROBE_SIZE, match.shift)) [match.end, leap] = [end, Math.min(2 * leap, LEAP.most)]
-      else if (leap > LEAP.least) leap = LEAP.least
-      else return void (this.#streak = 0)
+      if (this.#isClose(end - PROBE_SIZE, match.shift)) {
+        match.end = end
+        leap = Math.min(2 * leap, LEAP.most)
+      } else if (leap > LEAP.least) {
+        leap = LEAP.least
+      } else {
+        this.#streak = 0
+        return
+      }
     }
   }
 

@@ -1,5 +1,5 @@
-// patches/ makes and applies patches, and knows nothing of how versions are kept or how patches travel. A patch rebuilds
-// a target from a base, in segments that stand alone. It is only a hint: what it gives is checked against the target's ids.
+// patches/ makes and applies patches, and knows nothing of how versions are kept or how patches travel. A patch
+// rebuilds a target from a base, in segments that stand alone. It is only a hint: each piece is checked against its id.
 // make.ts and rebuilder.ts do the work, on the thread that a Patcher starts. See docs/formats/patches.md.
 import { rm } from 'node:fs/promises'
 import { createRequire } from 'node:module'
@@ -61,7 +61,7 @@ export class Patcher implements AsyncDisposable {
     return this.#ask({ type: 'estimate', base: bare(base), target: bare(target) })
   }
 
-  /** Returns nothing if the base is of no help, or the patch grows too large. Unless it succeeds, it leaves no file. */
+  /** Returns nothing if the patch grows too large. Unless it succeeds, it leaves no file. */
   async make({ base, target, path, maxSize }: MakeJob): Promise<Made | undefined> {
     let made: Made | undefined
     try {

@@ -18,8 +18,7 @@ const CACHE_SIZE = 64 * MIB
 const CACHED_PER_PATCH = 4
 /**
  * Each patch of a chain may ask the one before it for many small parts, so the work could multiply without end. For
- * each segment that it rebuilds, a patch may handle this many bytes, which takes about a second.
- * A read counts as `READ_COST`.
+ * each segment that is rebuilt, a patch may handle this many bytes. A read counts as `READ_COST` of them.
  */
 const WORK_PER_PATCH = 512 * MIB
 const READ_COST = 4 * KIB

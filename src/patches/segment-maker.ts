@@ -1,6 +1,6 @@
 import { KIB } from '../content/limits.ts'
 import type { Base } from './base.ts'
-import { type Estimate, estimate, type Grid, leadOf } from './estimate.ts'
+import { type Fit, bestFit, type Grid, leadOf } from './fit.ts'
 import type { Guesses } from './guesses.ts'
 import { Matcher } from './matcher.ts'
 import { MAX_EDIT_SIZE, SegmentWriter } from './segment.ts'
@@ -10,7 +10,7 @@ const MIN_FROM_BASE = 1 / 8
 /** Fewer bytes that match nothing are new, and not worth a try as differences. */
 const MIN_UNMATCHED = 256
 const TRIAL_SIZE = 2 * KIB
-/** A search by signs covers this many strides, and tries this many hits. The longest wait is this many searches long. */
+/** A search by signs covers this many strides, and tries this many hits. The longest wait is this many searches. */
 const SIGN_STRIDES = 2
 const MAX_HITS = 8
 const MAX_WAIT = 16
@@ -86,14 +86,14 @@ export class SegmentMaker {
     return end
   }
 
-  /** Returns how far it got, which may be short of a last part of an element, or nothing if the base does not help. */
+  /** Returns where it stopped, which is before an element that `end` cuts, or nothing if the base does not help. */
   #writeFromBase(start: number, end: number, shift?: number): number | undefined {
     if (shift === undefined) return undefined
     const ours = this.#target.subarray(start, end)
     const theirs = this.#base.at(this.#address + start + shift, ours.length)
     let { length } = ours
     if (!ours.equals(theirs)) {
-      const found = estimate(ours, theirs, this.#address + start, this.#grid)
+      const found = bestFit(ours, theirs, this.#address + start, this.#grid)
       if (!found) return undefined
       this.#grid = found.grid
       length = this.#writeEdits(start, ours, theirs, found)
@@ -105,7 +105,7 @@ export class SegmentMaker {
   }
 
   /** Bytes before the first element are edited one by one. Those after the last are left for the next call. */
-  #writeEdits(start: number, ours: Buffer, theirs: Buffer, { grid, coding }: Estimate): number {
+  #writeEdits(start: number, ours: Buffer, theirs: Buffer, { grid, coding }: Fit): number {
     const lead = leadOf(grid, this.#address + start)
     const end = ours.length - ((ours.length - lead) % grid.width)
     if (lead > 0) this.#writer.edit(start, ours.subarray(0, lead), theirs, { width: 1, dense: false })
@@ -118,14 +118,12 @@ export class SegmentMaker {
     if (this.#address + start < this.#nextSignSearch) return undefined
     const anchors = this.#base.signAnchors
     const reach = SIGN_STRIDES * anchors.stride
-    let hits = 0
-    for (const { at, address } of anchors.search(this.#target, start, Math.min(end, start + reach))) {
+    for (const { at, address } of anchors.search(this.#target, start, Math.min(end, start + reach), MAX_HITS)) {
       const ours = this.#target.subarray(at, at + TRIAL_SIZE)
-      if (estimate(ours, this.#base.at(address, ours.length), this.#address + at)) {
+      if (bestFit(ours, this.#base.at(address, ours.length), this.#address + at)) {
         this.#signMisses = 0
         return (this.#shift = address - this.#address - at)
       }
-      if (++hits === MAX_HITS) break
     }
     this.#nextSignSearch = this.#address + start + Math.min(end - start, reach) * Math.min(++this.#signMisses, MAX_WAIT)
     return undefined

@@ -38,7 +38,7 @@ test('a patch is estimated, made and applied on a thread', async () => {
   await using patcher = new Patcher()
   const { job, rebuild, rebuilt } = await setUp(folder)
   const [estimated, made] = [await patcher.estimate(job), await patcher.make(job)]
-  expect(made).toEqual({ size: (await readFile(job.path)).length, coveredBytes: 3 * MIB, sameBytes: 0 })
+  expect(made).toEqual({ size: (await readFile(job.path)).length, coveredBytes: 3 * MIB })
   expect(estimated / made!.size).toBeCloseTo(1, 0)
 
   patcher.open({ base: job.base, patches: [job.path] })

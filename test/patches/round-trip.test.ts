@@ -93,7 +93,7 @@ test('whatever a patch covers comes back exactly, for any pair of files or trees
       const before = Object.fromEntries(files.map(({ before, bytes }) => [before, bytes]))
       const after = Object.fromEntries(files.map(({ after, bytes, next }) => [after, next(bytes)]))
       const { made, rebuilt } = await roundTrip(folder, before, after, pieceSize)
-      expect(rebuilt).toBe(made?.coveredBytes ?? 0)
+      expect(rebuilt).toBe(made!.coveredBytes)
       covered += rebuilt
     }),
     { numRuns: 80 },

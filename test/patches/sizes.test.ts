@@ -108,20 +108,20 @@ test('files that were renamed, moved and edited are found', async () => {
   expect(estimated).toBeLessThan(0.01)
 })
 
-test('pieces that are new are left out, and those that are the same are counted', async () => {
+test('pieces that are new are left out', async () => {
   const [same, changed] = [sample(MIB, 'same'), sample(MIB, 'changed')]
   const after = Buffer.concat([sample(MIB, 'new'), stepped(changed, 'BF16'), same])
   const { made } = await patchOf(Buffer.concat([same, changed]), after, MIB)
-  expect(made).toMatchObject({ coveredBytes: 2 * MIB, sameBytes: MIB })
+  expect(made).toMatchObject({ coveredBytes: 2 * MIB })
   expect(made!.size).toBeLessThan(MIB / 100)
 })
 
 test.each([
   { kind: 'bytes', of: (seed: string) => sample(2 * MIB, seed) },
   { kind: 'weights of the same names', of: (seed: string) => safetensors(model('BF16', 0, seed)) },
-])('unrelated $kind get no patch, and the estimate says so', async ({ of }) => {
-  expect(await patchOf(of('one'), of('other')).then(({ made, estimated }) => ({ made, estimated }))).toEqual({
-    made: undefined,
+])('unrelated $kind are all left out, and the estimate says so', async ({ of }) => {
+  expect(await patchOf(of('one'), of('other')).then(({ rebuilt, estimated }) => ({ rebuilt, estimated }))).toEqual({
+    rebuilt: 0,
     estimated: Infinity,
   })
 })
