@@ -3,7 +3,7 @@
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
 import { connect } from 'bcastd'
-import { startLocalCluster } from './local-cluster.js'
+import { startLocalCluster } from '../local-cluster.js'
 
 const PRODUCTS = 100_000
 const ORDERS_PER_WORKER = 100_000

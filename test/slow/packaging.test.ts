@@ -86,6 +86,6 @@ test('a TypeScript project type-checks against the package and runs the example'
   await run(dir.path, 'npm', 'install', sources.tarball)
   expect(await run(dir.path, 'npx', 'tsc', '--noEmit')).toBe('')
 
-  await cp(dir.join('node_modules/bcastd/examples/map-side-join'), dir.join('example'), { recursive: true })
-  expect(await run(dir.path, process.execPath, 'example/main.js')).toContain('joined 600000 orders')
+  await cp(dir.join('node_modules/bcastd/examples'), dir.join('examples'), { recursive: true })
+  expect(await run(dir.path, process.execPath, 'examples/map-side-join/main.js')).toContain('joined 600000 orders')
 })

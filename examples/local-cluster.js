@@ -11,15 +11,16 @@ import { connect } from 'bcastd'
 
 const LAUNCHER = join(dirname(createRequire(import.meta.url).resolve('bcastd')), '../bin/bcastd.cjs')
 
-/** Starts daemons on loopback, with a secret and homes of their own. */
-export async function startLocalCluster(size) {
+/** Starts daemons on loopback, with a secret and homes of their own. `variablesOf` gives each its further settings. */
+export async function startLocalCluster(size, variablesOf = () => ({})) {
   const directory = await mkdtemp(join(tmpdir(), 'bcastd-example-'))
   const homes = Array.from({ length: size }, (_, index) => join(directory, `node${index}`))
-  const env = { BCASTD_SECRET: randomBytes(32).toString('hex') }
+  const secret = randomBytes(32).toString('hex')
   const daemons = []
 
   async function start(home, ...flags) {
     const args = [LAUNCHER, 'start', '--home', home, '--listen', '/ip4/127.0.0.1/tcp/0', ...flags]
+    const env = { BCASTD_SECRET: secret, ...variablesOf(home, homes.indexOf(home)) }
     const daemon = spawn(process.execPath, args, { env, stdio: 'ignore' })
     daemons.push({ daemon, exited: once(daemon, 'exit') })
     while (daemon.exitCode === null && daemon.signalCode === null) {
@@ -39,6 +40,8 @@ export async function startLocalCluster(size) {
     await rm(directory, { recursive: true, force: true })
   }
 
+  // A crash, such as a closed pipe under console.log, must not leave them running.
+  process.once('exit', () => daemons.forEach(({ daemon }) => daemon.kill()))
   try {
     const address = await start(homes[0])
     await Promise.all(homes.slice(1).map((home) => start(home, '--bootstrap', address)))
@@ -46,5 +49,5 @@ export async function startLocalCluster(size) {
     await stop()
     throw error
   }
-  return { homes, stop }
+  return { directory, homes, stop }
 }
