@@ -4,10 +4,7 @@ import { join } from 'node:path'
 import { MIB } from '../src/content/limits.ts'
 import { startCluster } from '../test/support/cluster.ts'
 import { sample } from '../test/support/samples.ts'
-import { Laps, peakMemory, RUNS, shell, show, writeLarge } from './support.ts'
-
-const curl = (node, options: string, path: string) =>
-  shell(`curl -sSf --unix-socket "$1" ${options} "http://bcastd/v1/$2"`, node.socket, path)
+import { curl, Laps, peakMemory, RUNS, shell, show, writeLarge } from './support.ts'
 
 export async function commands() {
   await using cluster = await startCluster(2)

@@ -8,6 +8,8 @@ import { sample } from '../test/support/samples.ts'
 export const RUNS = 3
 
 export const shell = (script: string, ...args: string[]) => promisify(execFile)('sh', ['-c', script, 'sh', ...args])
+export const curl = (node, options: string, path: string) =>
+  shell(`curl -sSf --unix-socket "$1" ${options} "http://bcastd/v1/$2"`, node.socket, path)
 export const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1]
 export const show = (what: string, figure: string) => console.log(`${what.padEnd(62)} ${figure}`)
 export const ms = (value: number) =>
