@@ -33,6 +33,8 @@ export interface LeaseFetchOptions extends Pick<FetchRequest, 'rehash' | 'waitMs
   blocks?: RangeSet
   signal: AbortSignal
   onProgress?: (report: ProgressReport) => void
+  /** Whether the caller reads blocks as they come. Default: yes. */
+  readsAlong?: boolean
 }
 
 /** The copies whose completion has been logged, since several readers may finish one fetch together. */
@@ -69,7 +71,7 @@ export class Lease {
     const entries = options.entries ?? (options.blocks ? undefined : this.manifest.entries)
     const blocks = options.blocks ?? this.layout.blocksOfEntries(entries ?? [])
     const fetch = new Fetch(this.#deps, { ...this.#options, ...options, blocks, entries })
-    using reporter = options.onProgress && new ProgressReporter(fetch, options.onProgress)
+    using reporter = options.onProgress && new ProgressReporter(fetch, options.onProgress, options)
     await this.#run(fetch, options.signal)
     reporter?.report()
     return fetch.tally

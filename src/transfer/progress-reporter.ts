@@ -12,11 +12,15 @@ const MAX_RANGES = 256
 export class ProgressReporter {
   readonly #fetch: Fetch
   readonly #onProgress: (report: ProgressReport) => void
-  readonly #timer = setInterval(() => this.#tick(), TICK_MS)
+  readonly #timer: NodeJS.Timeout
   #reportedBlocks = -Infinity
   #quietTicks = 0
 
-  constructor(fetch: Fetch, onProgress: (report: ProgressReport) => void) {
+  /** A caller that does not read along only shows the figures, and always gets the slow pace. */
+  constructor(fetch: Fetch, onProgress: (report: ProgressReport) => void, { readsAlong = true }) {
+    this.#timer = readsAlong
+      ? setInterval(() => this.#tick(), TICK_MS)
+      : setInterval(() => this.report(), SLOW.ticks * TICK_MS)
     this.#fetch = fetch
     this.#onProgress = onProgress
   }

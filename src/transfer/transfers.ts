@@ -7,6 +7,7 @@ import { BcastdError } from '../base/errors.ts'
 import type { Threads } from '../blocks/threads.ts'
 import { MIB } from '../content/limits.ts'
 import { pieceNameOf } from '../content/reference.ts'
+import type { Settings } from '../settings/settings.ts'
 import type { Content, Copy } from '../store/copy.ts'
 import { Fetch } from './fetch.ts'
 import { Lease, type LeaseDeps } from './lease.ts'
@@ -46,12 +47,12 @@ export class Transfers {
   readonly #stopping = new AbortController()
   #lastBulk = { bytes: 0, at: -Infinity }
 
-  constructor(deps: TransfersDeps, settings: SwarmsSettings) {
+  constructor(deps: TransfersDeps, settings: SwarmsSettings & Pick<Settings, 'threads'>) {
     const { mesh, store, log } = deps
     const open = (broadcast: Wanted, signal: AbortSignal) => this.open(broadcast, { signal })
     const repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
     const swarms = new Swarms({ ...deps, inspect: (view, block) => repairs.inspect(view, block) }, settings)
-    this.#deps = { ...deps, swarms, patching: new Patching({ ...deps, open }) }
+    this.#deps = { ...deps, swarms, patching: new Patching({ ...deps, open }, settings) }
     this.#links = swarms.links
     this.#repairs = repairs
     store.on('replaced', () =>

@@ -157,7 +157,8 @@ test('a selection is patched from the same selection of the base, and a small on
 })
 
 test('the faster the link, the smaller a patch must be, and the shorter a chain', () => {
-  const shareAt = (mbit: number, patches = 1) => patchBudget({ bytes: GIB, patches, linkRate: (mbit * 1e6) / 8 }) / GIB
+  const shareAt = (mbit: number, patches = 1) =>
+    patchBudget({ bytes: GIB, patches, threads: 1, linkRate: (mbit * 1e6) / 8 }) / GIB
 
   expect(shareAt(100)).toBeGreaterThan(0.4)
   expect(shareAt(2000)).toBeLessThan(0.4)

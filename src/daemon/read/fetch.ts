@@ -30,6 +30,7 @@ export function fetchAndHold(
         rehash: !pin && !clientVerifies,
         signal,
         waitMs,
+        readsAlong: !pin,
         onProgress: (progress) => report({ event: 'progress', ...progress }),
       })
       const place = await lease.placeOf(pin ? entries : undefined)

@@ -33,6 +33,7 @@ export interface Plan {
   bytes: number
   /** The most that the patches may weigh together. */
   budget: number
+  threads: number
   linkRate?: number
 }
 
@@ -81,23 +82,25 @@ export class Attempt {
   }
 
   async run(signal: AbortSignal): Promise<void> {
-    const { base, route, volume, pieces } = this.#plan
+    const { base, route, volume, pieces, threads } = this.#plan
     const offers = await this.#findAll(signal)
     const content = base.content()
     if (!offers || !content) return
     using scope = new Scope([signal])
-    await using patcher = new Patcher(scope.signal)
+    const patchers = Array.from({ length: threads }, () => new Patcher(scope.signal))
     this.#watch(scope)
     const receiving = offers.map((offer, place) => this.#receive(route[place]!, offer, scope))
     try {
       const patches = await Promise.all(receiving)
       const onRebuilt = (bytes: number) => void (this.rebuiltBytes += bytes)
-      await rebuild({ patcher, base: content, patches, volume, pieces, onRebuilt })
+      await rebuild({ patchers, base: content, patches, volume, pieces, onRebuilt })
       await patches.at(-1)!.whole
     } catch (error) {
       scope.abort(error)
       await Promise.allSettled(receiving.map(async (patch) => (await patch).whole))
       throw scope.signal.reason
+    } finally {
+      await Promise.all(patchers.map((patcher) => patcher.stop()))
     }
   }
 

@@ -1,10 +1,12 @@
 // A fetch comes here before it asks for blocks. If this node holds an earlier version, the patches from there on are
 // fetched like any content, and pieces are rebuilt from them. Whatever goes wrong only leaves more blocks to fetch.
 import type { Logger } from 'pino'
+import { usableCores } from '../../base/cores.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { RangeSet } from '../../base/range-set.ts'
 import { until } from '../../base/waiting.ts'
 import { MIB } from '../../content/limits.ts'
+import type { Settings } from '../../settings/settings.ts'
 import type { Copy } from '../../store/copy.ts'
 import type { Store } from '../../store/store.ts'
 import type { Volume } from '../../store/volume.ts'
@@ -35,6 +37,9 @@ const LEAST_SHARE = 1 / 32
 const LEAST_BASE_SHARE = 0.9
 /** A shorter download shows the link's delay rather than its rate. */
 const LEAST_MEASURED_BYTES = 4 * MIB
+/** About what repays starting one. */
+const BYTES_PER_THREAD = 64 * MIB
+const MAX_THREADS = 4
 
 export class Patching {
   /** Since the node started. */
@@ -42,9 +47,11 @@ export class Patching {
   readonly #deps: PatchingDeps
   readonly #running = new Map<Copy, { attempt: Attempt; ended: Promise<void> }>()
   readonly #saved = new WeakMap<Copy, number>()
+  readonly #threads: Settings['threads']
   #linkRate?: number
 
-  constructor(deps: PatchingDeps) {
+  constructor(deps: PatchingDeps, { threads }: Pick<Settings, 'threads'>) {
+    this.#threads = threads
     this.#deps = deps
   }
 
@@ -101,10 +108,12 @@ export class Patching {
       pieces.reduce((sum, piece) => sum + layout.sizeOfPiece(piece), 0),
     )
     const linkRate = this.#linkRate
-    const budget = patchBudget({ bytes, patches: route.length, linkRate })
+    const mostThreads = Math.min(MAX_THREADS, this.#threads === 'auto' ? usableCores() : this.#threads)
+    const threads = Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD))
+    const budget = patchBudget({ bytes, patches: route.length, threads, linkRate })
     if (bytes < LEAST_PATCHED_BYTES || budget === 0) return undefined
     store.copies.noteUse(base)
-    return new Attempt(this.#deps, { base, route, volume, pieces, bytes, budget, linkRate })
+    return new Attempt(this.#deps, { base, route, volume, pieces, bytes, budget, threads, linkRate })
   }
 
   async #run(attempt: Attempt, { name, copy, signal }: PatchRequest): Promise<void> {

@@ -7,7 +7,7 @@ import type { Content } from '../../store/copy.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { IncomingPatch } from './incoming-patch.ts'
 
-/** One for the thread to work on, and the next at hand. */
+/** One for each thread to work on, and the next at hand. */
 const PIECES_AT_ONCE = 2
 /** A damaged base spoils some pieces, and a wrong patch all. It gives up once the wrong ones lead by this much. */
 const MOST_WASTED_BYTES = 64 * MIB
@@ -15,25 +15,25 @@ const MOST_WASTED_BYTES = 64 * MIB
 export const versionOf = ({ manifest, tree }: Content): Version => ({ manifest, root: tree.folder.absolute(tree.root) })
 
 export interface Rebuilding {
-  patcher: Patcher
+  patchers: Patcher[]
   base: Content
   /** Oldest first. */
   patches: IncomingPatch[]
   volume: Volume
   pieces: number[]
-  onRebuilt(bytes: number): void
+  onRebuilt: (bytes: number) => void
 }
 
 /** Rebuilds what it can of some pieces, each as soon as its part of the last patch is here. */
-export async function rebuild({ patcher, base, patches, volume, pieces, ...events }: Rebuilding): Promise<void> {
+export async function rebuild({ patchers, base, patches, volume, pieces, onRebuilt }: Rebuilding): Promise<void> {
   const { layout } = volume
   const last = patches.at(-1)!
   await Promise.all(patches.slice(0, -1).map(({ whole }) => whole))
   const index = await PatchIndex.read((start, end) => last.read(start, end))
-  patcher.open({ base: versionOf(base), patches: patches.map(({ path }) => path) })
+  for (const patcher of patchers) patcher.open({ base: versionOf(base), patches: patches.map(({ path }) => path) })
 
   let wastedBytes = 0
-  const rebuildPiece = async (piece: number) => {
+  const rebuildPiece = async (patcher: Patcher, piece: number) => {
     const range = layout.blocksOfPiece(piece)
     if (!index.covered.covers(...range) || volume.held.covers(...range)) return
     await last.until(...index.bytesFor(range))
@@ -42,14 +42,14 @@ export async function rebuild({ patcher, base, patches, volume, pieces, ...event
     if (hashes && volume.learnHashes(piece, hashes)) {
       volume.assumeWritten(blocks)
       wastedBytes -= layout.sizeOfPiece(piece)
-      events.onRebuilt(layout.sizeOfBlocks(blocks))
+      onRebuilt(layout.sizeOfBlocks(blocks))
     } else if ((wastedBytes += layout.sizeOfPiece(piece)) > MOST_WASTED_BYTES) {
       throw new Error('what it rebuilds does not match, so the patch is wrong or the base is damaged')
     }
   }
   const queue = pieces.values()
-  const work = async () => {
-    for (const piece of queue) await rebuildPiece(piece)
+  const work = async (patcher: Patcher) => {
+    for (const piece of queue) await rebuildPiece(patcher, piece)
   }
-  await Promise.all(Array.from({ length: PIECES_AT_ONCE }, work))
+  await Promise.all(Array.from({ length: PIECES_AT_ONCE }, () => patchers.map(work)).flat())
 }
