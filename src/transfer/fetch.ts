@@ -48,8 +48,6 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   #download?: Download
   #downloadedBytes = 0
   readonly #attempts = new Set<Attempt>()
-  /** The one that it is waiting for. */
-  #attempt?: Attempt
   #wrote = false
 
   constructor(deps: FetchDeps, options: FetchRequest) {
@@ -67,11 +65,12 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
 
   get progress(): Progress {
     const download = this.#download?.ended ? undefined : this.#download
+    const attempt = [...this.#attempts].find(({ state }) => state === 'running')
     return {
       heldBytes: this.totalBytes - this.#missingBytes(),
       totalBytes: this.totalBytes,
-      bytesPerSecond: Math.round((this.#attempt ?? this.#download)?.bytesPerSecond ?? 0),
-      sources: this.#attempt?.sources ?? download?.activeSources ?? 0,
+      bytesPerSecond: Math.round((attempt ?? this.#download)?.bytesPerSecond ?? 0),
+      sources: attempt?.sources ?? download?.activeSources ?? 0,
       savedBytes: this.tally.savedBytes,
     }
   }
@@ -145,9 +144,17 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
 
   async #patch(signal: AbortSignal): Promise<void> {
     const { broadcast, copy, blocks } = this.#options
-    const onAttempt = (attempt: Attempt) => void this.#attempts.add((this.#attempt = attempt))
-    await this.#deps.patching.patch({ name: broadcast.name, copy, volume: this.#volume, blocks, signal, onAttempt })
-    this.#attempt = undefined
+    const onAttempt = (attempt: Attempt) => void this.#attempts.add(attempt)
+    const download = (scope: Scope) => this.#reuse(scope).then(() => this.#demand(blocks, scope.signal))
+    await this.#deps.patching.patch({
+      name: broadcast.name,
+      copy,
+      volume: this.#volume,
+      blocks,
+      signal,
+      download,
+      onAttempt,
+    })
   }
 
   /** Copies what this machine has already, while the network brings the rest. */

@@ -2,7 +2,7 @@
 import { readFile, rm, stat } from 'node:fs/promises'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { KIB } from '../../src/content/limits.ts'
+import { KIB, MIB } from '../../src/content/limits.ts'
 import { freePort, startCluster } from '../support/cluster.ts'
 import type { TestNode } from '../support/node.ts'
 import { fingerprint, sample } from '../support/samples.ts'
@@ -31,6 +31,17 @@ test('followers and a push wait for the patch, and share the rollout with a node
   expect(text).toContain(`\nbcastd_patch_saved_bytes_total ${savedOn(follower)}\n`)
   expect(text).toContain(`\nbcastd_patch_bytes_total ${VERSION_SIZE - savedOn(follower)!}\n`)
   expect(text).toContain('\nbcastd_copies 2\n')
+})
+
+test('a download that proves slower than the last one is left for a large patch', async () => {
+  await using cluster = await startCluster(2, { env: SMALL_PIECES })
+  const [origin, receiver] = await clientsOf(cluster.nodes)
+  const series = new Series(origin)
+  await take(receiver, await series.next())
+  await receiver.path((await origin.publish(sample(32 * MIB))).ref)
+  await cluster.nodes[0].restart({ env: { BCASTD_LIMIT_UPLOAD: '512KiB/s' } })
+
+  expect((await take(receiver, await series.next({ share: 8 }))).savedBytes).toBeGreaterThan(VERSION_SIZE / 4)
 })
 
 test('for a publisher with no daemon, a replica that has the base makes the patch, and the others use it', async () => {

@@ -40,9 +40,9 @@ export class PatchMaker {
     return this.#jobs.has(nameOfStep(step))
   }
 
-  /** False once it is known that no patch will be this small. */
-  mayFit(step: Step, maxSize: number): boolean {
-    return (this.#estimates.get(nameOfStep(step)) ?? 0) <= maxSize
+  /** 0 until there is one, and Infinity if there will be no patch. */
+  estimateFor(step: Step): number {
+    return this.#estimates.get(nameOfStep(step)) ?? 0
   }
 
   /** Makes it unless it would be larger, or joins the job that is under way. It never fails. */

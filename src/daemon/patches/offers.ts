@@ -8,7 +8,7 @@ import { waitAtMost, withDeadline } from '../../base/waiting.ts'
 import { fromHex } from '../../content/hash.ts'
 import { MAX_MANIFEST_SIZE } from '../../content/limits.ts'
 import { nameOfStep, type Step } from '../../store/patches.ts'
-import type { Offer } from '../../transfer/patching/attempt.ts'
+import type { Finding, Offer } from '../../transfer/patching/attempt.ts'
 import type { Leg } from '../../transfer/patching/route.ts'
 import { wireDigest, wireText } from '../calls.ts'
 import type { Parts } from '../parts.ts'
@@ -24,7 +24,11 @@ const wireOffer = z.object({
 const PATCH = {
   name: 'patch/1',
   question: wireStep.extend({ maxSize: z.number().nonnegative(), isRelayed: z.boolean().optional() }),
-  answer: z.object({ offer: wireOffer.optional(), askAgain: z.boolean().optional() }),
+  answer: z.object({
+    offer: wireOffer.optional(),
+    estimate: z.number().positive().optional(),
+    askAgain: z.boolean().optional(),
+  }),
 }
 const MAKERS = {
   name: 'patch-makers/1',
@@ -56,7 +60,7 @@ export class PatchOffers {
     deps.calls.answer(MAKERS, (step) => ({ has: this.#has(step) }))
   }
 
-  async find({ base, target, broadcast }: Leg, maxSize: number, signal: AbortSignal): Promise<Offer | undefined> {
+  async find({ base, target, broadcast }: Leg, maxSize: number, signal: AbortSignal): Promise<Finding> {
     const { mesh } = this.#deps
     const { publisher } = broadcast
     const question = { base, target, maxSize }
@@ -72,10 +76,14 @@ export class PatchOffers {
     return [...(await this.#survey(step, signal))].flatMap(([peerId, { has }]) => (has === 'nothing' ? [] : peerId))
   }
 
-  async #await(broker: string, question: Question, signal: AbortSignal): Promise<Offer | undefined> {
+  async #await(broker: string, question: Question, signal: AbortSignal): Promise<Finding> {
     for (;;) {
-      const { offer, askAgain } = await this.#deps.calls.ask(broker, PATCH, question, { signal, ms: ANSWER_MS })
-      if (!askAgain) return offer
+      const {
+        offer,
+        estimate = Infinity,
+        askAgain,
+      } = await this.#deps.calls.ask(broker, PATCH, question, { signal, ms: ANSWER_MS })
+      if (!askAgain) return { offer, size: offer?.size ?? estimate }
     }
   }
 
@@ -89,10 +97,11 @@ export class PatchOffers {
       if (isRelayed) throw new BcastdError('unknown', 'this node has neither the patch nor both versions')
       return this.#relay(question)
     }
-    if (!maker.mayFit(step, maxSize)) return {}
-    await waitAtMost(HEARTBEAT_MS, shutdown.signal, maker.make(step, maxSize))
-    const offer = await this.#ownOffer(step)
-    return { offer, askAgain: !offer && maker.mayFit(step, maxSize) }
+    if (maker.estimateFor(step) <= maxSize) await waitAtMost(HEARTBEAT_MS, shutdown.signal, maker.make(step, maxSize))
+    const [offer, estimate] = [await this.#ownOffer(step), maker.estimateFor(step)]
+    if (offer) return { offer }
+    if (estimate <= maxSize) return { askAgain: true }
+    return estimate < Infinity ? { estimate } : {}
   }
 
   async #relay(question: Question): Promise<Answer> {

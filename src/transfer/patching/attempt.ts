@@ -6,6 +6,7 @@ import { isSameStep, stepOf } from '../../store/patches.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { Lease } from '../lease.ts'
 import type { Wanted } from '../subject.ts'
+import { patchBudget, type Prospect } from './budget.ts'
 import { IncomingPatch } from './incoming-patch.ts'
 import { rebuild } from './rebuild.ts'
 import type { Leg } from './route.ts'
@@ -18,23 +19,23 @@ export interface Offer {
   holder: string
 }
 
+/** Without an offer, `size` is an estimate, or Infinity if there will be no patch. */
+export interface Finding {
+  size: number
+  offer?: Offer
+}
+
 export interface AttemptDeps {
-  /** Waits while it is being made. Gives nothing if there will be none, or only one far above `maxSize`. */
-  findPatch(leg: Leg, maxSize: number, signal: AbortSignal): Promise<Offer | undefined>
+  /** Has the patch made unless it would be above `maxSize`, and waits for that. */
+  findPatch(leg: Leg, maxSize: number, signal: AbortSignal): Promise<Finding>
   open(patch: Wanted, signal: AbortSignal): Promise<Lease>
 }
 
-export interface Plan {
+export interface Plan extends Prospect {
   base: Copy
   route: Leg[]
   volume: Volume
   pieces: number[]
-  /** What those pieces lack. */
-  bytes: number
-  /** The most that the patches may weigh together. */
-  budget: number
-  threads: number
-  linkRate?: number
 }
 
 /** Patches are waited for this long, and then for as long as the blocks would take. */
@@ -48,12 +49,13 @@ const STANDSTILL_MS = 4000
 /** One try at rebuilding some pieces: find the route's patches, fetch them, and apply them. */
 export class Attempt {
   rebuiltBytes = 0
-  /** It ended because its reader left, so another may try again. */
-  wasAbandoned = false
+  /** `abandoned`: its reader left, so another may try again. */
+  state: 'running' | 'ended' | 'abandoned' = 'running'
   readonly #deps: AttemptDeps
   readonly #plan: Plan
   readonly #patches: IncomingPatch[] = []
   readonly #began = performance.now()
+  #declinedBytes = Infinity
 
   constructor(deps: AttemptDeps, plan: Plan) {
     this.#deps = deps
@@ -81,6 +83,11 @@ export class Attempt {
     return Math.max(0, ...this.#patches.map(({ sources }) => sources))
   }
 
+  /** Whether patches that it found too large would pay, for that many bytes on such a link. */
+  wouldPay(prospect: Pick<Prospect, 'bytes' | 'linkRate'>): boolean {
+    return this.#declinedBytes <= patchBudget({ ...this.#plan, ...prospect })
+  }
+
   async run(signal: AbortSignal): Promise<void> {
     const { base, route, volume, pieces, threads } = this.#plan
     const offers = await this.#findAll(signal)
@@ -104,21 +111,25 @@ export class Attempt {
     }
   }
 
-  /** Gives nothing as soon as one is missing, or they are over the budget. */
   async #findAll(signal: AbortSignal): Promise<Offer[] | undefined> {
-    const { route, bytes, budget, linkRate = MODEST_LINK_RATE } = this.#plan
-    const patienceMs = Math.min(PATIENCE_MS + (1000 * bytes) / linkRate, MAX_PATIENCE_MS)
-    using scope = new Scope([signal], patienceMs)
-    let left = budget
-    const offers = await Promise.all(
-      route.map(async (leg) => {
-        const offer = await this.#deps.findPatch(leg, budget, scope.signal).catch(() => undefined)
-        if (!offer || (left -= offer.size) < 0) scope.abort()
-        return offer ?? []
-      }),
-    )
-    signal.throwIfAborted()
-    return scope.signal.aborted ? undefined : offers.flat()
+    const { route, bytes, linkRate = MODEST_LINK_RATE } = this.#plan
+    const budget = patchBudget(this.#plan)
+    using scope = new Scope([signal], Math.min(PATIENCE_MS + (1000 * bytes) / linkRate, MAX_PATIENCE_MS))
+    const find = async (leg: Leg, maxSize: number): Promise<Finding> => {
+      const found = await this.#deps.findPatch(leg, maxSize, scope.signal).catch(() => ({ size: Infinity }))
+      // One that is missing settles it.
+      if (found.size === Infinity) scope.abort()
+      return found
+    }
+    // None is made at more than its share of the budget, until all are known to fit it together.
+    for (const maxSize of [budget / route.length, budget]) {
+      const findings = await Promise.all(route.map((leg) => find(leg, maxSize)))
+      signal.throwIfAborted()
+      const size = findings.reduce((sum, found) => sum + found.size, 0)
+      if (size > budget) return void (this.#declinedBytes = size)
+      if (findings.every(({ offer }) => offer)) return findings.map(({ offer }) => offer!)
+    }
+    return undefined
   }
 
   async #receive(leg: Leg, { digest, manifestSize, size, holder }: Offer, scope: Scope): Promise<IncomingPatch> {

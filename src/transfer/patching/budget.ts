@@ -16,7 +16,9 @@ const LARGEST_SHARE = 0.6
 export const SMALL_SHARE = 1 / 16
 
 export interface Prospect {
+  /** What is to be rebuilt. */
   bytes: number
+  /** How many in a row. */
   patches: number
   threads: number
   /** If it is unknown, the link is taken to be slow. */

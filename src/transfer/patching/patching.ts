@@ -4,6 +4,7 @@ import type { Logger } from 'pino'
 import { usableCores } from '../../base/cores.ts'
 import { messageOf } from '../../base/errors.ts'
 import type { RangeSet } from '../../base/range-set.ts'
+import type { Scope } from '../../base/scope.ts'
 import { until } from '../../base/waiting.ts'
 import { MIB } from '../../content/limits.ts'
 import type { Settings } from '../../settings/settings.ts'
@@ -12,8 +13,9 @@ import type { Store } from '../../store/store.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { Wanted } from '../subject.ts'
 import { Attempt, type AttemptDeps } from './attempt.ts'
-import { LEAST_PATCHED_BYTES, patchBudget } from './budget.ts'
+import { LEAST_PATCHED_BYTES } from './budget.ts'
 import { routeTo } from './route.ts'
+import { downloadUnlessSlow } from './slowness.ts'
 
 export interface PatchingDeps extends AttemptDeps {
   store: Store
@@ -27,6 +29,8 @@ export interface PatchRequest {
   volume: Volume
   blocks: RangeSet
   signal: AbortSignal
+  /** Gets the blocks without a patch. */
+  download: (scope: Scope) => Promise<void>
   /** Told of each attempt that works for this reader, whoever began it. */
   onAttempt: (attempt: Attempt) => void
 }
@@ -37,6 +41,8 @@ const LEAST_SHARE = 1 / 32
 const LEAST_BASE_SHARE = 0.9
 /** A shorter download shows the link's delay rather than its rate. */
 const LEAST_MEASURED_BYTES = 4 * MIB
+/** A download may start slowly, so it is left for a patch only if that would beat one this much faster. */
+const SWITCH_MARGIN = 1.5
 /** About what repays starting one. */
 const BYTES_PER_THREAD = 64 * MIB
 const MAX_THREADS = 4
@@ -65,23 +71,37 @@ export class Patching {
     if (bytes >= LEAST_MEASURED_BYTES) this.#linkRate = (1000 * bytes) / ms
   }
 
-  /** Rebuilds as many of the blocks as it pays to. It fails only by being aborted. */
+  /** Rebuilds as many of the blocks as it pays to. It fails only by being aborted, or if `download` does. */
   async patch(request: PatchRequest): Promise<void> {
+    const attempt = await this.#attempt(request)
+    const isSlow = (rate: number) => attempt!.wouldPay({ bytes: missingBytes(request), linkRate: SWITCH_MARGIN * rate })
+    if (!attempt || !isSlow(0)) return
+    // The patch lost to the rate of an earlier download, which this one may not come near.
+    const rate = await downloadUnlessSlow({ ...request, isSlow })
+    if (rate === undefined) return
+    this.#linkRate = rate
+    await this.#attempt(request)
+  }
+
+  /** Joins the one that is under way, or makes one if there is a base. */
+  async #attempt(request: PatchRequest): Promise<Attempt | undefined> {
     const { copy, signal, onAttempt } = request
     for (let other = this.#running.get(copy); other; other = this.#running.get(copy)) {
       // A reader who wants far less would be held up by it.
-      if (2 * missingBytes(request) < other.attempt.remainingBytes) return
+      if (2 * missingBytes(request) < other.attempt.remainingBytes) return undefined
       onAttempt(other.attempt)
       await until(other.ended, signal)
-      if (!other.attempt.wasAbandoned) return
+      if (other.attempt.state === 'ended') return other.attempt
     }
+    signal.throwIfAborted()
     const attempt = this.#plan(request)
-    if (!attempt) return
+    if (!attempt) return undefined
     const ended = this.#run(attempt, request)
     this.#running.set(copy, { attempt, ended })
     onAttempt(attempt)
     await ended
     signal.throwIfAborted()
+    return attempt
   }
 
   #plan(request: PatchRequest): Attempt | undefined {
@@ -107,13 +127,12 @@ export class Patching {
       missing,
       pieces.reduce((sum, piece) => sum + layout.sizeOfPiece(piece), 0),
     )
-    const linkRate = this.#linkRate
+    if (bytes < LEAST_PATCHED_BYTES) return undefined
     const mostThreads = Math.min(MAX_THREADS, this.#threads === 'auto' ? usableCores() : this.#threads)
     const threads = Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD))
-    const budget = patchBudget({ bytes, patches: route.length, threads, linkRate })
-    if (bytes < LEAST_PATCHED_BYTES || budget === 0) return undefined
+    const prospect = { bytes, patches: route.length, threads, linkRate: this.#linkRate }
     store.copies.noteUse(base)
-    return new Attempt(this.#deps, { base, route, volume, pieces, bytes, budget, threads, linkRate })
+    return new Attempt(this.#deps, { base, route, volume, pieces, ...prospect })
   }
 
   async #run(attempt: Attempt, { name, copy, signal }: PatchRequest): Promise<void> {
@@ -121,12 +140,12 @@ export class Patching {
     try {
       await store.space.dispensably(signal, (signal) => attempt.run(signal))
     } catch (error) {
-      attempt.wasAbandoned = signal.aborted
       if (!signal.aborted) log.info({ name, error: messageOf(error) }, `gave up patching ${name}`)
     }
     await store.copies.dropIdlePatches().catch((error: unknown) => log.warn(`cannot drop a patch: ${messageOf(error)}`))
     this.#saved.set(copy, this.savedOn(copy))
     this.#running.delete(copy)
+    attempt.state = signal.aborted ? 'abandoned' : 'ended'
     this.total.patchBytes += attempt.patchBytes
     this.total.savedBytes += attempt.savedBytes
   }
