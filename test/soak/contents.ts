@@ -4,6 +4,7 @@ import { decodeValue } from '../../src/client/values/codec.ts'
 import { KIB, MIB } from '../../src/content/limits.ts'
 import type { Kind } from '../../src/content/manifest.ts'
 import { fingerprint, readTree, sample, type Tree, writeTree } from '../support/samples.ts'
+import { stepped } from '../support/versions.ts'
 import type { Dice } from './dice.ts'
 
 export const PIECE_SIZE = 256 * KIB
@@ -14,6 +15,10 @@ function makeBytes(dice: Dice, unique: string, size = dice.pick(SIZES)): Buffer 
   const body = dice.oneIn(4) ? Buffer.alloc(size, 'text that compresses ') : sample(size, dice.oneIn(2) ? unique : 0)
   return Buffer.concat([body, Buffer.from(unique)])
 }
+
+/** Any two are close enough for a patch: mostly a small one, and now and then one that is made only when asked for. */
+export const makeRelease = (dice: Dice, unique: string): Buffer =>
+  Buffer.concat([stepped(sample(2 * MIB, 'release'), unique, dice.oneIn(6) ? 0.5 : 0.005), Buffer.from(unique)])
 
 export const makeValue = (dice: Dice, unique: string) => new Map([[unique, new Uint8Array(makeBytes(dice, unique))]])
 

@@ -118,6 +118,10 @@ function report(): void {
   console.log(`fetches that had to succeed: ${checker.owedFetches}`)
   console.log(`names printed: ${checker.printed.size}`)
   console.log(`links read whole: ${checker.wholeLinks}`)
+  const logged = (start: string) => nodes.reduce((sum, node) => sum + node.log().split(`"msg":"${start}`).length - 1, 0)
+  console.log(
+    `patches: ${logged('made a patch')} made, ${logged('fetched the patch')} fetched, ${logged('gave up patching')} given up`,
+  )
   console.log(`faults: ${faults.tally}`)
   console.log(trend.lines(LONG_LIVED).join('\n'))
   console.log(`violations: ${violations}`)

@@ -12,12 +12,18 @@ import { open } from '../daemon/support.ts'
 import { fingerprint } from '../support/samples.ts'
 import type { Attempt, Checker, Printed } from './checker.ts'
 import type { Conditions } from './conditions.ts'
-import { makeFileOrDirectory, makeValue, spoil, summarizePath, summarizeValue } from './contents.ts'
+import { makeFileOrDirectory, makeRelease, makeValue, spoil, summarizePath, summarizeValue } from './contents.ts'
 import type { Dice } from './dice.ts'
 import type { Tally } from './tally.ts'
 
 /** The longest freeze, with room for the timeouts that follow it. */
 const HUNG_AFTER_MS = 90_000
+
+type Settings = { replicas?: number; tag?: string; ttl?: number }
+type Publish = (
+  unique: string,
+  options: Settings & { signal: AbortSignal },
+) => Promise<Pick<Printed, 'name' | 'ref' | 'content'> & { digest?: string }>
 
 interface Dependencies {
   client: Cluster
@@ -46,10 +52,23 @@ export class User {
     this.socket = socket
   }
 
-  publish(kind: Kind, dice: Dice, settings: { replicas?: number; tag?: string; ttl?: number }): Promise<void> {
+  publish(kind: Kind, dice: Dice, settings: Settings): Promise<void> {
+    const operation = settings.ttl ? 'publish with a ttl' : `publish ${kind}`
+    return this.#print(operation, kind, settings, (unique, options) => this.#publish(kind, dice, unique, options))
+  }
+
+  /** Publishes an edited version of what other releases were. */
+  release(dice: Dice, settings: Settings): Promise<void> {
+    return this.#print('release', 'file', settings, async (unique, options) => {
+      const bytes = makeRelease(dice, unique)
+      return { content: fingerprint(bytes), ...(await this.client.publish(bytes, options)) }
+    })
+  }
+
+  #print(operation: string, kind: Kind, settings: Settings, publish: Publish): Promise<void> {
     const unique = `${this.node}/${this.#published++}`
-    return this.attempt(settings.ttl ? 'publish with a ttl' : `publish ${kind}`, async (signal, attempt) => {
-      const { name, digest, ref, content } = await this.#publish(kind, dice, unique, { ...settings, signal })
+    return this.attempt(operation, async (signal, attempt) => {
+      const { name, digest, ref, content } = await publish(unique, { ...settings, signal })
       const facts = { name, digest: digest!, ref, kind, content, publisher: this.node, printedAt: performance.now() }
       const endsAt = attempt.startedAt + (settings.ttl ?? Infinity)
       this.#deps.checker.published(attempt, { ...facts, endsAt, pinnedOn: new Set(), damage: new Map(), fate: 'live' })

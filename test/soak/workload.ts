@@ -24,18 +24,16 @@ export async function work(user: User, checker: Checker, dice: Dice, ended: Abor
 function step(user: User, checker: Checker, dice: Dice): Promise<unknown> {
   const all = [...checker.printed.values()]
   const remaining = all.filter(({ fate, endsAt }) => fate !== 'destroyed' && performance.now() < endsAt + AFTER_TTL_MS)
-  const [publish, destroy] = remaining.length < POPULATION ? [6, 1] : [1, 4]
+  const [publish, destroy] = remaining.length < POPULATION ? [4, 1] : [1, 6]
   const reads = { get: 8, getTwice: 1, readSlowly: 1, path: 3, spoil: 1, lookUp: 3 }
-  const choice = dice.weighted({ ...reads, publish, destroy, tag: 2, rollback: 1, unpersist: 4 })
+  const choice = dice.weighted({ ...reads, publish, release: publish, destroy, tag: 2, rollback: 1, unpersist: 4 })
   const target = dice.pick(dice.oneIn(10) ? all : remaining)
   const tag = dice.pick(TAGS)
   switch (target ? choice : 'publish') {
     case 'publish':
-      return user.publish(dice.pick(KINDS), dice, {
-        replicas: dice.pick([0, 0, 2]),
-        tag: dice.oneIn(4) ? tag : undefined,
-        ttl: dice.oneIn(3) ? dice.pick(TTLS_MS) : undefined,
-      })
+      return user.publish(dice.pick(KINDS), dice, { ...lifetime(dice), tag: dice.oneIn(4) ? tag : undefined })
+    case 'release':
+      return user.release(dice, { ...lifetime(dice), tag })
     case 'get':
       return user.get(target)
     case 'getTwice':
@@ -58,6 +56,11 @@ function step(user: User, checker: Checker, dice: Dice): Promise<unknown> {
       return user.destroy(dice.pick(remaining) ?? target)
   }
 }
+
+const lifetime = (dice: Dice) => ({
+  replicas: dice.pick([0, 0, 2]),
+  ttl: dice.oneIn(3) ? dice.pick(TTLS_MS) : undefined,
+})
 
 /** Some damage is met again at once, and some is left for peers and followers to find. */
 async function spoil(user: User, target: Printed, dice: Dice): Promise<void> {
