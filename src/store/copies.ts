@@ -93,7 +93,7 @@ export class Copies {
     const unretain = copy.retain()
     let leased = true
     copy.leases++
-    this.noteUse(copy)
+    copy.lastUse = ++this.#uses
     const release = () => {
       if (!leased) return
       leased = false
@@ -104,12 +104,7 @@ export class Copies {
     return { copy, release }
   }
 
-  /** Puts it last in line for eviction. */
-  noteUse(copy: Copy): void {
-    copy.lastUse = ++this.#uses
-  }
-
-  /** A whole one. */
+  /** The patch for a step, if all of it is here. */
   patchFor(step: Step): Copy | undefined {
     return [...this.all()].find((copy) => isSameStep(copy.step, step) && copy.complete)
   }

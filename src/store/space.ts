@@ -46,7 +46,7 @@ export class Space {
   readonly #dir: string
   readonly #maxSize: number
   readonly #claims = new Set<{ owner: object; need(): Need }>()
-  readonly #dispensable = new Map<Scope, Promise<void>>()
+  readonly #dispensable = new Map<Scope, { uses: string[]; ended: Promise<void> }>()
   readonly #turns = new PQueue({ concurrency: 1 })
 
   constructor(deps: SpaceDeps, { dir, maxSize }: { dir: string; maxSize: number }) {
@@ -64,22 +64,26 @@ export class Space {
   /** Sets room aside until the result is called. Claims of one owner overlap, so only the largest counts. */
   async claim(owner: object, need: () => Need, { isDispensable }: ClaimOptions = {}): Promise<() => void> {
     const hadRivals = this.#dispensable.size > 0
+    const spared = isDispensable ? [...this.#dispensable.values()].flatMap(({ uses }) => uses) : []
     try {
-      return await this.#turns.add(() => this.#claim(owner, need))
+      return await this.#turns.add(() => this.#claim(owner, need, spared))
     } catch (error) {
       if (isDispensable || errnoOf(error) !== 'no-space' || (!hadRivals && this.#dispensable.size === 0)) throw error
       for (const scope of this.#dispensable.keys()) scope.abort(new Error('other work needs its room in the store'))
-      await Promise.allSettled(this.#dispensable.values())
+      await Promise.allSettled(Array.from(this.#dispensable.values(), ({ ended }) => ended))
       return this.claim(owner, need)
     }
   }
 
-  /** Runs work that the node can do without. It is aborted before any other claim is refused. */
-  async dispensably(signal: AbortSignal, work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  /** Runs work that the node can do without. It is aborted before any other claim is refused, and evicts nothing that it `uses`. */
+  async dispensably(
+    { uses, signal }: { uses: string[]; signal: AbortSignal },
+    work: (signal: AbortSignal) => Promise<void>,
+  ): Promise<void> {
     using scope = new Scope([signal])
-    const running = work(scope.signal).finally(() => this.#dispensable.delete(scope))
-    this.#dispensable.set(scope, running)
-    await running
+    const ended = work(scope.signal).finally(() => this.#dispensable.delete(scope))
+    this.#dispensable.set(scope, { uses, ended })
+    await ended
   }
 
   /** Gives a full disk's error its figures. Other errors pass through. */
@@ -90,15 +94,18 @@ export class Space {
     return this.#refusal(bound, amountsOf(need)[bound], free[bound])
   }
 
-  async #claim(owner: object, need: () => Need): Promise<() => void> {
+  async #claim(owner: object, need: () => Need, spared: string[]): Promise<() => void> {
     const claim = { owner, need }
     const [wanted, claimed] = [amountsOf(need()), this.#claimed().get(owner)]
-    await this.#makeRoom(each((bound) => wanted[bound] - (claimed?.[bound] ?? 0)))
+    await this.#makeRoom(
+      each((bound) => wanted[bound] - (claimed?.[bound] ?? 0)),
+      spared,
+    )
     this.#claims.add(claim)
     return () => void this.#claims.delete(claim)
   }
 
-  async #makeRoom(needed: Amounts): Promise<void> {
+  async #makeRoom(needed: Amounts, spared: string[]): Promise<void> {
     const before = this.#free()
     const missing = each((bound) => (needed[bound] > 0 ? needed[bound] - before[bound] : 0))
     const tightest = () => BOUNDS.find((bound) => missing[bound] > 0)
@@ -109,6 +116,7 @@ export class Space {
     const victims: Copy[] = []
     for (const copy of [...this.#deps.copies()].filter(evictable).sort((a, b) => a.lastUse - b.lastUse)) {
       if (!tightest()) break
+      if (spared.includes(copy.digest)) continue
       if (copy.hasFiles && !copy.step && !(await this.#deps.heldElsewhere(copy.digest))) continue
       victims.push(copy)
       const freed = amountsOf(copy.footprint)
@@ -121,7 +129,7 @@ export class Space {
     // A victim may have come into use while the others were being chosen.
     if (this.#free()[bound] === before[bound] && victims.every((copy) => copy.removed))
       throw this.#refusal(bound, needed[bound], before[bound])
-    return this.#makeRoom(needed)
+    return this.#makeRoom(needed, spared)
   }
 
   #claimed(): Map<object, Amounts> {

@@ -8,7 +8,7 @@ import type { TestNode } from '../support/node.ts'
 import { fingerprint, sample } from '../support/samples.ts'
 import { receivedBy, SMALL_PIECES, soon } from '../support/transfers.ts'
 import { PATCH_SIZE, patchesMadeBy, patchesOn, Series, stepped, take, VERSION_SIZE } from '../support/versions.ts'
-import { clientsOf, contentOf, send } from './support.ts'
+import { clientsOf, contentOf, copyOf, send } from './support.ts'
 
 test('followers and a push wait for the patch, and share the rollout with a node that has no base', async () => {
   const port = await freePort()
@@ -117,8 +117,9 @@ test('a quota with room for the versions alone fails neither a publish nor a fet
   const series = new Series(roomy)
   const [first, second] = [await series.next(), await series.next()]
 
-  await take(tight, first)
+  await contentOf(tight, first.ref)
   expect(await take(tight, second)).toMatchObject({ fetchedBytes: VERSION_SIZE })
+  expect(await copyOf(tight, first.name)).toMatchObject({ held: true })
   for (const { ref } of [first, second]) await tight.unpersist(ref)
 
   const own = new Series(tight, 'own')

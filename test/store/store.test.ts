@@ -106,7 +106,7 @@ test('work that the node can do without is ended before a claim is refused, and 
   await using store = await openStore(home.path, { maxSize: 1.5 * (PIECE_SIZE + OVERHEAD) })
   const openDraft = () => store.intake.openDraft(PIECE_SIZE, { isDispensable: true })
   const draft = await openDraft()
-  const work = store.space.dispensably(new AbortController().signal, (signal) =>
+  const work = store.space.dispensably({ uses: [], signal: new AbortController().signal }, (signal) =>
     untilAborted(signal).finally(() => draft.discard()),
   )
   const ended = expect(work).rejects.toThrow('needs its room')

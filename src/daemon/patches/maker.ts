@@ -17,6 +17,8 @@ type Versions = Record<keyof Step, Version>
 const JOBS_AT_ONCE = 2
 /** An estimate comes from samples, which may miss a part of the target as large as this share. */
 const UNSAMPLED_SHARE = 1 / 16
+/** Handing a longer list to a thread would hold up the main one. */
+const MAX_ENTRIES = 100_000
 /** What went wrong, such as a full store, may have passed by then. */
 const RETRY_MS = 10_000
 
@@ -61,7 +63,9 @@ export class PatchMaker {
   async #try(step: Step, maxSize: number): Promise<void> {
     const { store, shutdown, log } = this.#deps
     try {
-      await store.space.dispensably(shutdown.signal, (signal) => this.#make(step, maxSize, signal))
+      await store.space.dispensably({ uses: [step.base, step.target], signal: shutdown.signal }, (signal) =>
+        this.#make(step, maxSize, signal),
+      )
     } catch (error) {
       this.#estimates.set(nameOfStep(step), Infinity, { ttl: RETRY_MS })
       if (!shutdown.signal.aborted) log.info({ ...step, error: messageOf(error) }, 'gave up making a patch')
@@ -108,6 +112,7 @@ export class PatchMaker {
     const copy = this.#deps.store.copies.get(digest)
     const content = copy?.complete ? copy.content() : undefined
     if (!content) throw new Error(`the copy of ${digest} has gone`)
+    if (content.manifest.entries.length > MAX_ENTRIES) throw new Error('a version has too many files')
     await content.volume.flush()
     return versionOf(content)
   }

@@ -45,6 +45,7 @@ const MAX_PATIENCE_MS = 60 * 60_000
 const MODEST_LINK_RATE = 50 * MIB
 /** With blocks to fall back on, a patch that has stopped coming is not worth the stall timeout. */
 const STANDSTILL_MS = 4000
+const WATCH_MS = 500
 
 /** One try at rebuilding some pieces: find the route's patches, fetch them, and apply them. */
 export class Attempt {
@@ -60,6 +61,10 @@ export class Attempt {
   constructor(deps: AttemptDeps, plan: Plan) {
     this.#deps = deps
     this.#plan = plan
+  }
+
+  get base(): string {
+    return this.#plan.base.digest
   }
 
   /** How much of the patches came from peers. */
@@ -145,13 +150,14 @@ export class Attempt {
 
   #watch(scope: Scope): void {
     const { base, route } = this.#plan
-    let bytesBefore = 0
+    let [bytesBefore, quietMs] = [0, 0]
     const timer = setInterval(() => {
       const haveAllCome = this.#patches.filter(({ hasCome }) => hasCome).length === route.length
       if (base.removed) scope.abort(new Error('its base has been removed'))
-      if (!haveAllCome && this.patchBytes === bytesBefore) scope.abort(new Error('the patch has stopped coming'))
+      quietMs = haveAllCome || this.patchBytes > bytesBefore ? 0 : quietMs + WATCH_MS
       bytesBefore = this.patchBytes
-    }, STANDSTILL_MS)
+      if (quietMs >= STANDSTILL_MS) scope.abort(new Error('the patch has stopped coming'))
+    }, WATCH_MS)
     scope.defer(() => clearInterval(timer))
   }
 }

@@ -131,14 +131,13 @@ export class Patching {
     const mostThreads = Math.min(MAX_THREADS, this.#threads === 'auto' ? usableCores() : this.#threads)
     const threads = Math.min(mostThreads, Math.ceil(bytes / BYTES_PER_THREAD))
     const prospect = { bytes, patches: route.length, threads, linkRate: this.#linkRate }
-    store.copies.noteUse(base)
     return new Attempt(this.#deps, { base, route, volume, pieces, ...prospect })
   }
 
   async #run(attempt: Attempt, { name, copy, signal }: PatchRequest): Promise<void> {
     const { store, log } = this.#deps
     try {
-      await store.space.dispensably(signal, (signal) => attempt.run(signal))
+      await store.space.dispensably({ uses: [attempt.base], signal }, (signal) => attempt.run(signal))
     } catch (error) {
       if (!signal.aborted) log.info({ name, error: messageOf(error) }, `gave up patching ${name}`)
     }
