@@ -8,7 +8,7 @@ import type { Relay } from './relay.ts'
 
 /** On a slow link, how long a verified block may wait to be reported, and then to be written. */
 const REPORT_MS = 100
-const REPORTS_PER_WRITE = 3
+const REPORTS_PER_WRITE = 5
 
 /** A run on its way in. Each block is verified, passed on to those who wait for it, and written with its neighbours. */
 export class Incoming {

@@ -12,7 +12,8 @@ import type { RecordRouter } from './record-router.ts'
 
 /** Before each batch: a run of small broadcasts then shares its messages, and a large one leaves time for other work. */
 const PAUSE_MS = 100
-const RETRY_MS = 1000
+/** After a failure, or while giving way to transfers. */
+const LONG_PAUSE_MS = 1000
 /** How long piece records give way to transfers before a batch goes out anyway. A fleet must not send all at once. */
 const YIELD_MS = { least: 60_000, most: 180_000 }
 /** Renewing three times in a lifetime leaves room for one renewal to fail. */
@@ -133,10 +134,10 @@ export class Providers {
         await this.#queue.sendBatch({ firstOnly: yielding }, (ids) =>
           this.#deps.router.place(this.#deps.profile(), ids),
         )
-        pauseMs = PAUSE_MS
+        pauseMs = yielding ? LONG_PAUSE_MS : PAUSE_MS
       } catch (error) {
         this.#deps.log.debug(`will send provider records again: ${messageOf(error)}`)
-        pauseMs = RETRY_MS
+        pauseMs = LONG_PAUSE_MS
       }
     } while (this.#queue.size > 0)
     this.#draining = undefined
