@@ -112,7 +112,8 @@ export class FrameReader {
   }
 
   #begin(): Frame {
-    const [kind, length] = [this.#header[0]!, this.#header.readUIntBE(1, 3)]
+    const kind = this.#header[0]!
+    const length = this.#header.readUIntBE(1, 3)
     const isBlock = kind === FrameKind.block || kind === FrameKind.packedBlock
     if (length > (isBlock ? BLOCK_SIZE : MAX_MESSAGE_SIZE))
       throw new RangeError(`a frame of ${length} bytes is too large`)

@@ -20,6 +20,8 @@ export class Incoming {
   readonly #awaited: RangeSet
   /** Verified and not yet written, by number: as each came, and unpacked. */
   readonly #blocks = new Map<number, { frame: Frame; plain: Frame }>()
+  /** They wait for the first blocks, since each report wakes the main thread. */
+  #unreportedHashes?: Buffer
   #unreported = new RangeSet()
   #unwritten = new RangeSet()
   #timer?: NodeJS.Timeout
@@ -50,7 +52,7 @@ export class Incoming {
     if (pieceIdOf(hashes) !== this.run.pieceId) throw new Error("it sent hashes that do not match the piece's id")
     // In memory of its own, since a view takes all of its buffer along to another thread.
     this.hashes = asBuffer(new Uint8Array(hashes))
-    this.#report({ type: 'hashes', hashes: this.hashes })
+    this.#unreportedHashes = this.hashes
   }
 
   /** Takes a block that it awaits, once it has the hashes. */
@@ -77,6 +79,8 @@ export class Incoming {
   #flush(): void {
     clearTimeout(this.#timer)
     this.#timer = undefined
+    if (this.#unreportedHashes) this.#report({ type: 'hashes', hashes: this.#unreportedHashes })
+    this.#unreportedHashes = undefined
     if (!this.#unreported.isEmpty) this.#report({ type: 'verified', blocks: this.#unreported.edges })
     this.#unwritten.addAll(this.#unreported)
     this.#unreported = new RangeSet()

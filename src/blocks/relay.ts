@@ -5,14 +5,12 @@ import type { Frame } from './frames.ts'
 import type { Incoming } from './incoming.ts'
 import type { Outgoing } from './outgoing.ts'
 
-/** One to keep the disk busy, and the next at hand. More would take the thread pool from everything else. */
-const WRITES_AT_ONCE = 2
-
 export interface RelayOptions {
   /** Bytes of blocks that may wait for slow subscribers. Past that, they get theirs from the disk. */
   cacheSize: number
   /** Bytes of blocks that may wait for the disk. Past that, sources are held back. */
   backlogSize: number
+  writesAtOnce: number
 }
 
 /** Hands blocks from the runs that come in to those that go out, and bounds how many are in memory. */
@@ -20,7 +18,7 @@ export class Relay extends EventEmitter<{ full: []; drained: [] }> {
   isFull = false
   readonly #options: RelayOptions
   readonly #pieces = new Map<string, { incoming: Set<Incoming>; outgoing: Set<Outgoing> }>()
-  readonly #writes = new PQueue({ concurrency: WRITES_AT_ONCE })
+  readonly #writes: PQueue
   #cached = 0
   #unwritten = 0
 
@@ -28,6 +26,7 @@ export class Relay extends EventEmitter<{ full: []; drained: [] }> {
     super()
     this.setMaxListeners(0)
     this.#options = options
+    this.#writes = new PQueue({ concurrency: options.writesAtOnce })
   }
 
   addIncoming(incoming: Incoming): void {

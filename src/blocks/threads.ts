@@ -3,6 +3,7 @@ import { threadCpuMs, usableCores } from '../base/cores.ts'
 import { asBuffer } from '../content/hash.ts'
 import { MIB } from '../content/limits.ts'
 import type { Run } from './jobs.ts'
+import type { MoverOptions } from './mover.ts'
 import { shareRateLimit } from './rate-limit.ts'
 import { MainThread, type Thread, WorkerThread } from './thread.ts'
 
@@ -17,6 +18,8 @@ export interface ThreadsOptions {
 const BACKLOG_SIZE = 32 * MIB
 /** A run that arrives while another is written. */
 const LEAST_BACKLOG_SIZE = 10 * MIB
+/** For a node: one to keep the disk busy, and the next at hand. Further writes to a file only spin on its lock. */
+const WRITES_AT_ONCE = 2
 const MAX_AUTO = 8
 /**
  * Workers are started when, for a whole period, blocks have kept the main thread running for this share of the time.
@@ -40,7 +43,7 @@ export class Threads extends EventEmitter<{ grown: [] }> {
     this.setMaxListeners(0)
     this.#options = options
     this.#uploadLimit = shareRateLimit(options.uploadLimit)
-    this.main = new MainThread({ ...options, uploadLimit: this.#uploadLimit, backlogSize: BACKLOG_SIZE })
+    this.main = new MainThread(this.#shareOf(1))
   }
 
   /** The workers, or else the main thread. */
@@ -101,13 +104,21 @@ export class Threads extends EventEmitter<{ grown: [] }> {
     await Promise.all([this.main, ...this.#workers].map((thread) => thread.stop()))
   }
 
+  #shareOf(movers: number): MoverOptions {
+    return {
+      uploadLimit: this.#uploadLimit,
+      cacheSize: this.#options.cacheSize / movers,
+      backlogSize: Math.max(LEAST_BACKLOG_SIZE, BACKLOG_SIZE / movers),
+      writesAtOnce: Math.ceil(WRITES_AT_ONCE / movers),
+    }
+  }
+
   #grow(): void {
-    const { threads, cacheSize } = this.#options
+    const { threads } = this.#options
     const count = this.#spare ?? (threads === 'auto' ? autoCount() : threads)
     this.#spare = 0
     if (count < 2) return
-    const share = { cacheSize: cacheSize / count, backlogSize: Math.max(LEAST_BACKLOG_SIZE, BACKLOG_SIZE / count) }
-    this.#workers = Array.from({ length: count }, () => new WorkerThread({ ...share, uploadLimit: this.#uploadLimit }))
+    this.#workers = Array.from({ length: count }, () => new WorkerThread(this.#shareOf(count)))
     this.emit('grown')
   }
 }
