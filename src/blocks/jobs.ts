@@ -1,5 +1,5 @@
 // What a mover is told, and what it answers. All of it can cross to another thread.
-import { BcastdError, type ErrorCode } from '../base/errors.ts'
+import { type Thrown, thrownOf } from '../base/thrown.ts'
 import type { RawPath } from '../content/raw-path.ts'
 import type { Ticket } from './lane.ts'
 
@@ -66,12 +66,7 @@ export type Order =
 
 export type Command = (Job | Order) & { id: number }
 
-/** An error loses its class and its fields between threads, so it travels as these. */
-export interface Trouble {
-  message: string
-  code?: string
-  /** It is a `BcastdError`. */
-  explained?: boolean
+export interface Trouble extends Thrown {
   /** The peer broke the protocol. */
   faulty?: boolean
 }
@@ -91,10 +86,4 @@ export type Report =
 
 export type Reporter = (report: Report) => void
 
-export function troubleOf(error: unknown, faulty = false): Trouble {
-  const { message, code } = error as NodeJS.ErrnoException
-  return { message, code, explained: error instanceof BcastdError, faulty }
-}
-
-export const errorFrom = ({ message, code, explained }: Trouble): Error =>
-  explained ? new BcastdError(code as ErrorCode, message) : Object.assign(new Error(message), { code })
+export const troubleOf = (error: unknown, faulty = false): Trouble => ({ ...thrownOf(error), faulty })

@@ -1,8 +1,9 @@
-import { createRequire } from 'node:module'
-import { Worker } from 'node:worker_threads'
+import type { Worker } from 'node:worker_threads'
 import { Batch } from '../base/batch.ts'
+import { errorFrom } from '../base/thrown.ts'
+import { startWorker } from '../base/workers.ts'
 import type { Carrier } from './carrier.ts'
-import { type Command, errorFrom, type Job, type Order, type Report, type Reporter } from './jobs.ts'
+import type { Command, Job, Order, Report, Reporter } from './jobs.ts'
 import { Mover, type MoverOptions } from './mover.ts'
 
 /** A job that is under way. */
@@ -11,9 +12,6 @@ export interface Task {
   readonly thread: Thread
   order(order: Order): void
 }
-
-/** A worker's heap holds little but what dies young. Its default nursery alone would take 48 MiB. */
-const WORKER_LIMITS = { maxYoungGenerationSizeMb: 6 }
 
 /** The main thread's end of one mover. Reports never come in the middle of a call to it. */
 export abstract class Thread {
@@ -95,9 +93,7 @@ export class WorkerThread extends Thread {
   /** An error in a worker is a bug, and ends the process as it would on the main thread. */
   constructor(options: MoverOptions) {
     super()
-    const entry = createRequire(import.meta.url).resolve('#mover-worker')
-    // The program's own flags, such as --input-type, are not meant for this entry.
-    this.#worker = new Worker(entry, { workerData: options, execArgv: [], resourceLimits: WORKER_LIMITS })
+    this.#worker = startWorker('#mover-worker', options)
     this.#worker.on('message', this.deliver)
   }
 

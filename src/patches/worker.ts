@@ -1,14 +1,12 @@
 // A thread that makes and applies patches. It is bundled by itself, as dist/patch-worker.js.
-import { parentPort } from 'node:worker_threads'
+import { serveCalls } from '../base/workers.ts'
 import { writeBlocks } from '../blocks/files.ts'
-import { type Run, troubleOf } from '../blocks/jobs.ts'
+import type { Run } from '../blocks/jobs.ts'
 import { blocksIn, hashBlocks, pieceIdOf } from '../content/hash.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import { estimatePatch, makePatch } from './make.ts'
-import type { Reply, Request } from './patcher.ts'
-import { Rebuilder } from './rebuilder.ts'
+import { type Chain, Rebuilder } from './rebuilder.ts'
 
-const port = parentPort!
 let opening: Promise<Rebuilder> | undefined
 /** One piece is rebuilt while the last is being written. */
 const spareBuffers: Buffer[] = []
@@ -33,25 +31,12 @@ async function rebuild(start: number, { pieceId, size, place }: Run): Promise<Ui
   }
 }
 
-async function serve(request: Request): Promise<unknown> {
-  switch (request.type) {
-    case 'estimate':
-      return estimatePatch(request)
-    case 'make':
-      return makePatch(request)
-    case 'rebuild':
-      return rebuild(request.start, request.run)
-    case 'open': {
-      const earlier = opening
-      opening = Rebuilder.open(request)
-      return (await earlier)?.[Symbol.dispose]()
-    }
-  }
+async function open(chain: Chain): Promise<void> {
+  const earlier = opening
+  opening = Rebuilder.open(chain)
+  await Promise.all([opening, earlier?.then((rebuilder) => rebuilder[Symbol.dispose]())])
 }
 
-port.on('message', ({ id, request }: { id: number; request: Request }) => {
-  serve(request).then(
-    (result) => port.postMessage({ id, result } satisfies Reply),
-    (error: unknown) => port.postMessage({ id, trouble: troubleOf(error) } satisfies Reply),
-  )
-})
+const served = { estimatePatch, makePatch, open, rebuild }
+export type PatchWorker = typeof served
+serveCalls(served)

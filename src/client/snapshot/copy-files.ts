@@ -1,10 +1,11 @@
-import { availableParallelism } from 'node:os'
+import { usableCores } from '../../base/cores.ts'
 import { TimeSlice } from '../../base/time-slice.ts'
 import { Flusher } from '../../content/flusher.ts'
 import type { Layout } from '../../content/layout.ts'
 import { MIB } from '../../content/limits.ts'
 import { fsPath } from '../../content/raw-path.ts'
 import { type Destination, type CopyRun, COPY_BLOCKS, RunCopier } from './copy-run.ts'
+import type { SnapshotWorker } from './worker.ts'
 
 /** Below both of these, starting threads takes longer than they save. */
 const THREADED_SIZE = 64 * MIB
@@ -28,23 +29,24 @@ export async function copyFiles(
   const runs = runsOf(layout)
   const flusher = new Flusher()
   // Leaving this loop by an error ends the generator, and with it the loops of the other copiers.
-  const drain = async (copier: Pick<RunCopier, 'copy'>) => {
+  const drain = async (copy: RunCopier['copy']) => {
     for (const run of runs) {
-      onCopied(run, await copier.copy(run))
+      onCopied(run, await copy(run))
       if (run.parts.length === 1) flusher.wrote(fsPath(destination.root, run.parts[0]!.entry.path), run.size)
       signal?.throwIfAborted()
     }
   }
 
   if (layout.size < THREADED_SIZE && layout.files.length < THREADED_FILES) {
-    await drain(new RunCopier(destination, new TimeSlice(signal)))
+    const copier = new RunCopier(destination, new TimeSlice(signal))
+    await drain((run) => copier.copy(run))
   } else {
-    const { WorkerCopier } = await import('./worker-copier.ts')
-    const count = Math.min(availableParallelism(), MAX_THREADS)
-    const threads = Array.from({ length: count }, () => new WorkerCopier(destination))
+    const { Remote } = await import('../../base/workers.ts')
+    const count = Math.min(usableCores(), MAX_THREADS)
+    const threads = Array.from({ length: count }, () => new Remote<SnapshotWorker>('#snapshot-worker', destination))
     try {
       // Two runs each, so that a thread has the next one at hand.
-      await Promise.all([...threads, ...threads].map(drain))
+      await Promise.all([...threads, ...threads].map((thread) => drain((run) => thread.call('copy', run))))
     } finally {
       await Promise.all(threads.map((thread) => thread.stop()))
     }

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import { errorFrom } from '../../blocks/jobs.ts'
+import { errorFrom } from '../../base/thrown.ts'
 import type { Task, Thread } from '../../blocks/thread.ts'
 import type { Threads } from '../../blocks/threads.ts'
 
