@@ -16,8 +16,8 @@ const { O_NOFOLLOW, O_NONBLOCK, O_RDONLY } = fs.constants
 const readv = promisify(fs.readv)
 const writev = promisify(fs.writev)
 
-/** For a smaller write, the thread pool costs a worker more than the call does. The main thread never waits for the disk. */
-const POOLED_FROM = isMainThread ? 0 : 8 * BLOCK_SIZE
+/** For a smaller write, the thread pool costs a worker more than the call does. */
+const POOLED_FROM = 8 * BLOCK_SIZE
 const NOT_THERE = ['ENOENT', 'ENOTDIR', 'ELOOP', 'EISDIR', 'ESPIPE', 'EIO', 'EACCES']
 
 /**
@@ -57,22 +57,26 @@ export async function writeBlocks(place: Place, first: number, blocks: Buffer[])
   }
 }
 
-async function readRange(path: Buffer, { position }: FileRange, parts: Buffer[]): Promise<number> {
+/** The main thread leaves the disk to the pool. But a tiny file costs less to read or write than it did to open. */
+const mayWaitFor = ({ size }: FileRange): boolean => !isMainThread || size <= BLOCK_SIZE
+
+async function readRange(path: Buffer, range: FileRange, parts: Buffer[]): Promise<number> {
+  const { position } = range
   const fd = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)
   try {
-    // A worker reads for itself, which leaves the bytes in its own core's cache.
-    return isMainThread ? (await readv(fd, parts, position)).bytesRead : fs.readvSync(fd, parts, position)
+    return mayWaitFor(range) ? fs.readvSync(fd, parts, position) : (await readv(fd, parts, position)).bytesRead
   } finally {
     fs.closeSync(fd)
   }
 }
 
 /** A disk that fills up takes part of a write, and gives its error only for the next. */
-async function writeRange(fd: number, { position, length }: FileRange, parts: Buffer[]): Promise<void> {
-  for (let done = 0; done < length;) {
+async function writeRange(fd: number, range: FileRange, parts: Buffer[]): Promise<void> {
+  const { position, length } = range
+  for (let done = 0; done < length; ) {
     const rest = done === 0 ? parts : skip(parts, done)
     done +=
-      length < POOLED_FROM
+      mayWaitFor(range) && length < POOLED_FROM
         ? fs.writevSync(fd, rest, position + done)
         : (await writev(fd, rest, position + done)).bytesWritten
   }
