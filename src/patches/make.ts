@@ -5,6 +5,7 @@ import { asBuffer, hashAt } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 import { Base } from './base.ts'
+import { Countdown } from './countdown.ts'
 import { estimateSize } from './estimate.ts'
 import { Guesses } from './guesses.ts'
 import { encodeIndex, type IndexRow, MAX_SEGMENTS, SEGMENT_BLOCKS, sizeOfIndex } from './patch-index.ts'
@@ -20,6 +21,8 @@ export interface MakeJob extends Pair {
   /** Where to write the patch. */
   path: string
   maxSize?: number
+  /** The memory of a `Countdown` to the end of the job. */
+  countdown?: SharedArrayBuffer
 }
 
 export interface Made {
@@ -57,10 +60,15 @@ export async function makePatch(job: MakeJob): Promise<Made | undefined> {
   const window = new Window(target)
   const made = { size: sizeOfIndex(runs.length), coveredBytes: 0 }
   const rows: IndexRow[] = []
+  const countdown = new Countdown(job.countdown)
+  let changed = runs.filter(({ shift }) => shift === undefined).length
   using patch = createFile(job.path)
   for (const { blocks, shift } of runs) {
     const [address, size] = [blocks[0] * BLOCK_SIZE, target.layout.sizeOfBlocks([blocks])]
-    const segment = shift === undefined ? maker.make(window.at(address, size), address) : maker.copy(size, shift)
+    const segment =
+      shift === undefined
+        ? countdown.time(--changed, () => maker.make(window.at(address, size), address))
+        : maker.copy(size, shift)
     rows.push({ size, length: segment?.length ?? 0 })
     if (segment) {
       if (made.size + segment.length > maxSize) return undefined

@@ -30,13 +30,13 @@ export class Patcher implements AsyncDisposable {
   }
 
   /** Returns nothing if the patch grows too large. Unless it succeeds, it leaves no file. */
-  async make({ base, target, path, maxSize }: MakeJob): Promise<Made | undefined> {
+  async make(job: MakeJob): Promise<Made | undefined> {
     let made: Made | undefined
     try {
-      made = await this.#worker.call('makePatch', { base: bare(base), target: bare(target), path, maxSize })
+      made = await this.#worker.call('makePatch', { ...job, base: bare(job.base), target: bare(job.target) })
       return made
     } finally {
-      if (!made) await rm(path, { force: true })
+      if (!made) await rm(job.path, { force: true })
     }
   }
 

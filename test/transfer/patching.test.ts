@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { beforeAll, expect, test } from 'vitest'
 import type { Cluster } from '../../src/client/cluster.ts'
 import { BLOCK_SIZE, GIB, MIB } from '../../src/content/limits.ts'
-import { patchBudget } from '../../src/transfer/patching/budget.ts'
+import { patchBudget, waitBudgetMs } from '../../src/transfer/patching/budget.ts'
 import { routeTo } from '../../src/transfer/patching/route.ts'
 import { call, clientsOf, contentOf, copyOf } from '../daemon/support.ts'
 import { clusterOfFile } from '../support/cluster.ts'
@@ -156,6 +156,19 @@ test('a selection is patched from the same selection of the base, and a small on
   expect(await copyOf(receiver, name)).toMatchObject({ heldBytes: a.length + 3 })
 })
 
+test('two selections that are read at once are both patched', async () => {
+  const [a, b] = [sample(2 * MIB, 'left'), sample(2 * MIB, 'right')]
+  const publish = async (tree: Record<string, Buffer>) =>
+    origin.publish(await writeTree(join(originNode.dir, 'halves'), tree), { tag: 'halves' })
+  const first = await publish({ a, b })
+  for (const file of ['a', 'b']) await receiver.path(first.ref, { only: [file] })
+  const { ref } = await publish({ a: stepped(a, 1), b: stepped(b, 1) })
+
+  const both = await Promise.all(['a', 'b'].map((file) => receiver.path(ref, { only: [file] })))
+
+  expect(both).toMatchObject([PATCHED, PATCHED])
+})
+
 test('the faster the link, the smaller a patch must be, and the shorter a chain', () => {
   const shareAt = (mbit: number, patches = 1) =>
     patchBudget({ bytes: GIB, patches, threads: 1, linkRate: (mbit * 1e6) / 8 }) / GIB
@@ -163,9 +176,15 @@ test('the faster the link, the smaller a patch must be, and the shorter a chain'
   expect(shareAt(100)).toBeGreaterThan(0.4)
   expect(shareAt(2000)).toBeLessThan(0.4)
   expect(shareAt(2000)).toBeGreaterThan(0.01)
-  expect(shareAt(2000, 10)).toBe(0)
+  expect(shareAt(2000, 32)).toBe(0)
   expect(shareAt(100, 10)).toBeGreaterThan(0.1)
   expect(shareAt(100_000)).toBe(0)
+})
+
+test('a patch that is being made is waited for about as long as its blocks would take, and a moment on any link', () => {
+  const waitAt = (linkRate: number) => waitBudgetMs({ bytes: GIB, patches: 1, threads: 1, linkRate })
+
+  expect([waitAt(GIB / 100), waitAt(GIB), waitAt(Infinity)]).toEqual([101_000, 2000, 1000])
 })
 
 test('a route is the shortest way back to what is held, also where versions come round again', () => {

@@ -3,6 +3,7 @@ import PQueue from 'p-queue'
 import { messageOf } from '../../base/errors.ts'
 import { showSize } from '../../base/sizes.ts'
 import { BLOCK_SIZE } from '../../content/limits.ts'
+import { Countdown } from '../../patches/countdown.ts'
 import { Patcher } from '../../patches/patcher.ts'
 import type { Version } from '../../patches/version.ts'
 import type { Draft } from '../../store/draft.ts'
@@ -27,6 +28,7 @@ export class PatchMaker {
   readonly #deps: Deps
   readonly #turns = new PQueue({ concurrency: JOBS_AT_ONCE })
   readonly #jobs = new Map<string, Promise<void>>()
+  readonly #countdowns = new Map<string, Countdown>()
   /** How large patches would be. Infinity where there will be none. */
   readonly #estimates = new LRUCache<string, number>({ max: 1000 })
 
@@ -45,6 +47,11 @@ export class PatchMaker {
   /** 0 until there is one, and Infinity if there will be no patch. */
   estimateFor(step: Step): number {
     return this.#estimates.get(nameOfStep(step)) ?? 0
+  }
+
+  /** 0 if that is not known yet. */
+  msLeftFor(step: Step): number {
+    return this.#countdowns.get(nameOfStep(step))?.msLeft ?? 0
   }
 
   /** Makes it unless it would be larger, or joins the job that is under way. It never fails. */
@@ -93,8 +100,11 @@ export class PatchMaker {
   async #fill(draft: Draft, patcher: Patcher, step: Step, versions: Versions): Promise<boolean> {
     const { store, log } = this.#deps
     const began = performance.now()
+    const countdown = new Countdown()
+    this.#countdowns.set(nameOfStep(step), countdown)
     try {
-      const made = await patcher.make({ ...versions, path: pathOfPatch(draft, step), maxSize: draft.size })
+      const job = { ...versions, path: pathOfPatch(draft, step), maxSize: draft.size, countdown: countdown.memory }
+      const made = await patcher.make(job)
       if (!made) return false
       await store.intake.adoptPatch(draft, step)
       // Its target may have gone meanwhile.
@@ -103,6 +113,7 @@ export class PatchMaker {
       log.info({ ...step, size: made.size, ms }, `made a patch of ${showSize(made.size)}`)
       return true
     } finally {
+      this.#countdowns.delete(nameOfStep(step))
       await draft.discard()
     }
   }

@@ -8,7 +8,7 @@ import { waitAtMost, withDeadline } from '../../base/waiting.ts'
 import { fromHex } from '../../content/hash.ts'
 import { MAX_MANIFEST_SIZE } from '../../content/limits.ts'
 import { nameOfStep, type Step } from '../../store/patches.ts'
-import type { Finding, Offer } from '../../transfer/patching/attempt.ts'
+import type { Finding, Limits, Offer } from '../../transfer/patching/attempt.ts'
 import type { Leg } from '../../transfer/patching/route.ts'
 import { wireDigest, wireText } from '../calls.ts'
 import type { Parts } from '../parts.ts'
@@ -26,8 +26,9 @@ const PATCH = {
   question: wireStep.extend({ maxSize: z.number().nonnegative(), isRelayed: z.boolean().optional() }),
   answer: z.object({
     offer: wireOffer.optional(),
-    estimate: z.number().positive().optional(),
-    askAgain: z.boolean().optional(),
+    estimate: z.number().nonnegative().optional(),
+    /** It is being made: ask again. */
+    msLeft: z.number().nonnegative().optional(),
   }),
 }
 const MAKERS = {
@@ -60,31 +61,30 @@ export class PatchOffers {
     deps.calls.answer(MAKERS, (step) => ({ has: this.#has(step) }))
   }
 
-  async find({ base, target, broadcast }: Leg, maxSize: number, signal: AbortSignal): Promise<Finding> {
-    const { mesh } = this.#deps
+  async find({ base, target, broadcast }: Leg, { maxSize, maxWaitMs }: Limits, signal: AbortSignal): Promise<Finding> {
+    const { mesh, calls } = this.#deps
     const { publisher } = broadcast
     const question = { base, target, maxSize }
+    const ask = async (broker: string): Promise<Finding> => {
+      for (;;) {
+        const {
+          offer,
+          estimate = Infinity,
+          msLeft,
+        } = await calls.ask(broker, PATCH, question, { signal, ms: ANSWER_MS })
+        if (msLeft === undefined || msLeft > maxWaitMs) return { offer, size: offer?.size ?? estimate, msLeft }
+      }
+    }
     const askNearest = async () => {
       const nearest = await withDeadline(signal, LOOKUP_MS, (signal) => mesh.closest(fromHex(target), 2, signal))
-      return this.#await(nearest.find((id) => id !== publisher) ?? mesh.id, question, signal)
+      return ask(nearest.find((id) => id !== publisher) ?? mesh.id)
     }
-    return mesh.peer(publisher) ? this.#await(publisher, question, signal).catch(askNearest) : askNearest()
+    return mesh.peer(publisher) ? ask(publisher).catch(askNearest) : askNearest()
   }
 
   /** The members that could make the patch once they had its target. */
   async holdersOfBase(step: Step, signal: AbortSignal): Promise<string[]> {
     return [...(await this.#survey(step, signal))].flatMap(([peerId, { has }]) => (has === 'nothing' ? [] : peerId))
-  }
-
-  async #await(broker: string, question: Question, signal: AbortSignal): Promise<Finding> {
-    for (;;) {
-      const {
-        offer,
-        estimate = Infinity,
-        askAgain,
-      } = await this.#deps.calls.ask(broker, PATCH, question, { signal, ms: ANSWER_MS })
-      if (!askAgain) return { offer, size: offer?.size ?? estimate }
-    }
   }
 
   async #answer(question: Question): Promise<Answer> {
@@ -100,7 +100,7 @@ export class PatchOffers {
     if (maker.estimateFor(step) <= maxSize) await waitAtMost(HEARTBEAT_MS, shutdown.signal, maker.make(step, maxSize))
     const [offer, estimate] = [await this.#ownOffer(step), maker.estimateFor(step)]
     if (offer) return { offer }
-    if (estimate <= maxSize) return { askAgain: true }
+    if (estimate <= maxSize) return { estimate, msLeft: maker.msLeftFor(step) }
     return estimate < Infinity ? { estimate } : {}
   }
 
@@ -115,7 +115,7 @@ export class PatchOffers {
     if (answer) return answer
     // Another node may hold both versions a moment from now.
     this.#makers.delete(key)
-    return { askAgain: wasChosen && maker !== undefined }
+    return wasChosen && maker !== undefined ? { msLeft: 0 } : {}
   }
 
   /** Two brokers that hear the same answers choose the same node. */

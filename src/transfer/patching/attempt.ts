@@ -1,12 +1,11 @@
 import { Scope } from '../../base/scope.ts'
-import { MIB } from '../../content/limits.ts'
 import { Patcher } from '../../patches/patcher.ts'
 import type { Copy } from '../../store/copy.ts'
 import { isSameStep, stepOf } from '../../store/patches.ts'
 import type { Volume } from '../../store/volume.ts'
 import type { Lease } from '../lease.ts'
 import type { Wanted } from '../subject.ts'
-import { patchBudget, type Prospect } from './budget.ts'
+import { patchBudget, type Prospect, waitBudgetMs } from './budget.ts'
 import { IncomingPatch } from './incoming-patch.ts'
 import { rebuild } from './rebuild.ts'
 import type { Leg } from './route.ts'
@@ -23,11 +22,18 @@ export interface Offer {
 export interface Finding {
   size: number
   offer?: Offer
+  /** It is still being made. */
+  msLeft?: number
+}
+
+export interface Limits {
+  maxSize: number
+  maxWaitMs: number
 }
 
 export interface AttemptDeps {
-  /** Has the patch made unless it would be above `maxSize`, and waits for that. */
-  findPatch(leg: Leg, maxSize: number, signal: AbortSignal): Promise<Finding>
+  /** Has the patch made, and waits for that, within the limits. */
+  findPatch(leg: Leg, limits: Limits, signal: AbortSignal): Promise<Finding>
   open(patch: Wanted, signal: AbortSignal): Promise<Lease>
 }
 
@@ -38,11 +44,8 @@ export interface Plan extends Prospect {
   pieces: number[]
 }
 
-/** Patches are waited for this long, and then for as long as the blocks would take. */
+/** On top of the wait that a patch is worth, for brokers that are slow to answer. */
 const PATIENCE_MS = 5000
-const MAX_PATIENCE_MS = 60 * 60_000
-/** For that wait, if no rate has been measured. */
-const MODEST_LINK_RATE = 50 * MIB
 /** With blocks to fall back on, a patch that has stopped coming is not worth the stall timeout. */
 const STANDSTILL_MS = 4000
 const WATCH_MS = 500
@@ -56,7 +59,8 @@ export class Attempt {
   readonly #plan: Plan
   readonly #patches: IncomingPatch[] = []
   readonly #began = performance.now()
-  #declinedBytes = Infinity
+  /** What it found too large or too late. */
+  #declined = { size: Infinity, msLeft: 0 }
 
   constructor(deps: AttemptDeps, plan: Plan) {
     this.#deps = deps
@@ -88,9 +92,10 @@ export class Attempt {
     return Math.max(0, ...this.#patches.map(({ sources }) => sources))
   }
 
-  /** Whether patches that it found too large would pay, for that many bytes on such a link. */
+  /** Whether patches that it declined would pay, for that many bytes on such a link. */
   wouldPay(prospect: Pick<Prospect, 'bytes' | 'linkRate'>): boolean {
-    return this.#declinedBytes <= patchBudget({ ...this.#plan, ...prospect })
+    const plan = { ...this.#plan, ...prospect }
+    return this.#declined.size <= patchBudget(plan) && this.#declined.msLeft <= waitBudgetMs(plan)
   }
 
   async run(signal: AbortSignal): Promise<void> {
@@ -117,11 +122,13 @@ export class Attempt {
   }
 
   async #findAll(signal: AbortSignal): Promise<Offer[] | undefined> {
-    const { route, bytes, linkRate = MODEST_LINK_RATE } = this.#plan
-    const budget = patchBudget(this.#plan)
-    using scope = new Scope([signal], Math.min(PATIENCE_MS + (1000 * bytes) / linkRate, MAX_PATIENCE_MS))
+    const { route } = this.#plan
+    const [budget, maxWaitMs] = [patchBudget(this.#plan), waitBudgetMs(this.#plan)]
+    using scope = new Scope([signal], maxWaitMs + PATIENCE_MS)
     const find = async (leg: Leg, maxSize: number): Promise<Finding> => {
-      const found = await this.#deps.findPatch(leg, maxSize, scope.signal).catch(() => ({ size: Infinity }))
+      const found = await this.#deps
+        .findPatch(leg, { maxSize, maxWaitMs }, scope.signal)
+        .catch(() => ({ size: Infinity }))
       // One that is missing settles it.
       if (found.size === Infinity) scope.abort()
       return found
@@ -131,7 +138,8 @@ export class Attempt {
       const findings = await Promise.all(route.map((leg) => find(leg, maxSize)))
       signal.throwIfAborted()
       const size = findings.reduce((sum, found) => sum + found.size, 0)
-      if (size > budget) return void (this.#declinedBytes = size)
+      const msLeft = Math.max(...findings.map((found) => found.msLeft ?? 0))
+      if (size > budget || msLeft > maxWaitMs) return void (this.#declined = { size, msLeft })
       if (findings.every(({ offer }) => offer)) return findings.map(({ offer }) => offer!)
     }
     return undefined

@@ -7,13 +7,19 @@ export const LEAST_PATCHED_BYTES = MIB
 /** Bytes of the target that a thread rebuilds, checks and writes in a second. */
 const REBUILD_RATE = 800 * MIB
 /** The same, for each further patch of a chain. */
-const CHAIN_RATE = 3000 * MIB
+const CHAIN_RATE = 8000 * MIB
 /** Bytes of a patch a second, to make it and to decode it. */
-const CODING_RATE = 20 * MIB
+const CODING_RATE = 30 * MIB
 /** Beyond this share, compressing the blocks does about as well. */
 const LARGEST_SHARE = 0.6
 /** A patch within this share is worth having on nearly any link, so it is made before anyone asks. */
 export const SMALL_SHARE = 1 / 16
+
+/** A patch that is this late is waited for on any link. */
+const GRACE_MS = 1000
+const MAX_WAIT_MS = 60 * 60_000
+/** For waiting, if no rate has been measured. */
+const MODEST_LINK_RATE = 50 * MIB
 
 export interface Prospect {
   /** What is to be rebuilt. */
@@ -21,9 +27,13 @@ export interface Prospect {
   /** How many in a row. */
   patches: number
   threads: number
-  /** If it is unknown, the link is taken to be slow. */
+  /** If it is unknown, a large patch is taken to pay. */
   linkRate?: number
 }
+
+/** How long a patch that is still being made is worth waiting for: about as long as the blocks would take. */
+export const waitBudgetMs = ({ bytes, linkRate = MODEST_LINK_RATE }: Prospect): number =>
+  Math.min(GRACE_MS + (1000 * bytes) / linkRate, MAX_WAIT_MS)
 
 /** The most that a chain of patches may weigh, if it is to rebuild `bytes` sooner than they could be fetched. */
 export function patchBudget({ bytes, patches, threads, linkRate = 0 }: Prospect): number {

@@ -57,8 +57,8 @@ export class Patching {
   #linkRate?: number
 
   constructor(deps: PatchingDeps, { threads }: Pick<Settings, 'threads'>) {
-    this.#threads = threads
     this.#deps = deps
+    this.#threads = threads
   }
 
   /** What patches have saved on a copy since the node started. */
@@ -74,8 +74,9 @@ export class Patching {
   /** Rebuilds as many of the blocks as it pays to. It fails only by being aborted, or if `download` does. */
   async patch(request: PatchRequest): Promise<void> {
     const attempt = await this.#attempt(request)
-    const isSlow = (rate: number) => attempt!.wouldPay({ bytes: missingBytes(request), linkRate: SWITCH_MARGIN * rate })
-    if (!attempt || !isSlow(0)) return
+    if (!attempt) return
+    const isSlow = (rate: number) => attempt.wouldPay({ bytes: missingBytes(request), linkRate: SWITCH_MARGIN * rate })
+    if (!isSlow(0)) return
     // The patch lost to the rate of an earlier download, which this one may not come near.
     const rate = await downloadUnlessSlow({ ...request, isSlow })
     if (rate === undefined) return
@@ -91,7 +92,8 @@ export class Patching {
       if (2 * missingBytes(request) < other.attempt.remainingBytes) return undefined
       onAttempt(other.attempt)
       await until(other.ended, signal)
-      if (other.attempt.state === 'ended') return other.attempt
+      // If it worked, it may have been for another selection.
+      if (other.attempt.state === 'ended' && other.attempt.rebuiltBytes === 0) return other.attempt
     }
     signal.throwIfAborted()
     const attempt = this.#plan(request)
