@@ -35,6 +35,7 @@ export class Copies {
   readonly #index: StoreIndex
   readonly #directory: StoreDirectory
   readonly #log: Logger
+  readonly #isNamed: (digest: string) => boolean
   readonly #checkpoints: Checkpoints
   readonly #copyDeps: CopyDeps
   readonly #removals = new Set<Promise<unknown>>()
@@ -46,6 +47,7 @@ export class Copies {
     this.#index = index
     this.#directory = directory
     this.#log = log
+    this.#isNamed = (digest) => deps.signedNames(digest).length > 0
     this.#checkpoints = new Checkpoints(deps, directory.copies)
     this.#copyDeps = {
       index,
@@ -109,9 +111,13 @@ export class Copies {
     return [...this.all()].find((copy) => isSameStep(copy.step, step) && copy.complete)
   }
 
-  /** Removes the patches that nothing here needs: their targets have no copy, and they are not being applied. */
+  /**
+   * Removes the patches, but for those being applied, whose target has no copy here or whose base has been destroyed.
+   * With its target, a patch gives away what the base held.
+   */
   async dropIdlePatches(): Promise<void> {
-    const idle = [...this.all()].filter(({ step, leases }) => step && !this.get(step.target) && leases === 0)
+    const isNeeded = ({ base, target }: Step) => this.#copies.has(target) && this.#isNamed(base)
+    const idle = [...this.all()].filter(({ step, leases }) => step && leases === 0 && !isNeeded(step))
     await Promise.all(idle.map(({ digest }) => this.remove(digest)))
   }
 

@@ -1,5 +1,5 @@
 // A patch is kept as a copy of one file, so that it is stored, counted and served like any other. It has no name in the
-// catalog. Its manifest says what it is, and it stays only while its target has a copy here.
+// catalog. Its manifest says what it is, and it stays only while its target has a copy here and its base a name.
 import { stat } from 'node:fs/promises'
 import type { Threads } from '../blocks/threads.ts'
 import { folderPaths } from '../content/folder.ts'

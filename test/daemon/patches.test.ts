@@ -110,6 +110,25 @@ test('a patch that only served a chain is not kept, and the others end with thei
   await soon(() => Promise.all(cluster.nodes.map(targetsOn))).toEqual([[second.digest], []])
 })
 
+test('a patch goes when its base is destroyed, also where the base is no longer held or the node was down', async () => {
+  await using cluster = await startCluster(3)
+  const [origin, ...receivers] = await clientsOf(cluster.nodes)
+  const series = new Series(origin)
+  const [first, second] = [await series.next(), await series.next()]
+  for (const receiver of receivers) {
+    for (const version of [first, second]) await take(receiver, version)
+    await receiver.unpersist(first.ref)
+  }
+  const patches = () => Promise.all(cluster.nodes.map(patchesOn)).then((found) => found.flat())
+  expect(await patches()).toHaveLength(3)
+
+  await cluster.nodes[2].stop()
+  await origin.destroy(first.ref)
+  await cluster.nodes[2].start()
+
+  await soon(patches).toEqual([])
+})
+
 test('a quota with room for the versions alone fails neither a publish nor a fetch', async () => {
   const env = { BCASTD_STORE_MAX_SIZE: String(2 * VERSION_SIZE + 33 * KIB) }
   await using cluster = await startCluster([{}, { env }])

@@ -62,7 +62,7 @@ test("if the patch's only holder dies part way, the blocks come from a node that
   const { nodes, clients, series } = cluster
   const next = await series.next({ share: 4 })
   await take(await (await cluster.add()).client(), next)
-  await nodes[0].restart({ env: { BCASTD_LIMIT_UPLOAD: '128KiB/s' } })
+  await nodes[0].restart({ env: { BCASTD_LIMIT_UPLOAD: '64KiB/s' } })
 
   const taking = take(clients[1], next)
   await soon(() => patchesOn(nodes[1])).toHaveLength(1)
@@ -81,11 +81,13 @@ test('a base can be destroyed while it is being patched, and so can the target',
   await soon(() => patchesOn(nodes[1])).toHaveLength(1)
   await clients[1].destroy(base.ref)
   await taking
+  await soon(() => patchesOn(nodes[1])).toEqual([])
 
   const last = await series.next({ share: 4 })
+  await nodes[0].restart({ env: { BCASTD_LIMIT_UPLOAD: '64KiB/s' } })
   const failing = expect(clients[1].path(last.ref)).rejects.toMatchObject({ code: 'destroyed' })
-  await soon(() => patchesOn(nodes[1])).toHaveLength(2)
+  await soon(() => patchesOn(nodes[1])).toHaveLength(1)
   await clients[1].destroy(last.ref, { force: true })
   await failing
-  await soon(() => patchesOn(nodes[1])).toHaveLength(1)
+  await soon(() => patchesOn(nodes[1])).toEqual([])
 })

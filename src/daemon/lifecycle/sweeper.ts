@@ -1,5 +1,6 @@
 import { once } from 'node:events'
 import pRetry from 'p-retry'
+import { Batch } from '../../base/batch.ts'
 import { BcastdError } from '../../base/errors.ts'
 import type { Parts } from '../parts.ts'
 
@@ -14,10 +15,13 @@ export class Sweeper {
 
   constructor(deps: Deps) {
     this.#deps = deps
-    const { catalog, transfers, shutdown } = deps
+    const { catalog, store, transfers, shutdown } = deps
+    // A patch can be here without its base. Destructions may come in thousands, and one look serves them all.
+    const destroyed = new Batch(() => shutdown.background('drop patches', store.copies.dropIdlePatches()), setImmediate)
     catalog.on('retagged', (digest) => shutdown.background('label a tagged copy', this.#noteTags(digest)))
     catalog.on('destroyed', ({ digest }, reason) => {
       if (catalog.named(digest).length === 0) transfers.abort(digest, reason)
+      destroyed.add(digest)
       shutdown.background('drop a destroyed broadcast', this.#settle(digest))
     })
   }
