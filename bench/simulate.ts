@@ -23,6 +23,15 @@ const besideTwo = (slow: Partial<HostOptions>) => (seed: number) => {
   return { ...result, last: result.timeOf(world.receivers.slice(0, 14)) }
 }
 
+/** The first hosts hold it already, and the rest fetch it. */
+const amongHolders = (holders: number, latecomers: number, special?: WorldOptions['special']) =>
+  simulate({ receivers: holders + latecomers - 1, special }, (world) => {
+    for (const host of world.hosts.slice(0, holders)) host.held.addAll(world.blocks)
+    for (const host of world.hosts.slice(holders)) world.fetchAt(50 * world.random(), host)
+  })
+const capped = () => ({ upBytesPerSecond: mbit(20) })
+const slowOrigin = (index: number) => (index === 0 ? capped() : {})
+
 const cases = {
   '16 receivers, 100 Mbit/s, 256 MiB': simulate({}),
   '16 receivers, 100 Mbit/s, 64 MiB': simulate({ bytes: 64 * MIB }),
@@ -50,6 +59,10 @@ const cases = {
   'hiccups: each of 16 stands still for 50 to 300 ms every 5 s': simulate({}, (world) => world.fetchAll().hiccup(5000)),
   'processors that manage two thirds of the rate (1.5 is ideal)': simulate({ blockMs: 7.86 }),
   'arrivals spread over one wire time (2 is ideal)': simulate({}, (world) => world.fetchAll(world.wireMs)),
+  'late: 1 among 16 holders, all uplinks at a fifth': amongHolders(16, 1, capped),
+  'late: 4 among 16 holders, all uplinks at a fifth': amongHolders(16, 4, capped),
+  'late: 16 beside 2 holders, the origin at a fifth': amongHolders(2, 16, slowOrigin),
+  'late: 16 among 16 holders': amongHolders(16, 16),
   'small: 16 receivers, 100 Mbit/s, 2 MiB': simulate({ bytes: 2 * MIB }),
   'small: 64 receivers, 100 Mbit/s, 9 MiB': simulate({ receivers: 64, bytes: 9 * MIB }),
   'small: 200 receivers, 1 Gbit/s, 64 KiB': simulate({ ...gigabit, receivers: 200, bytes: MIB / 16 }),

@@ -73,7 +73,7 @@ async function readRange(path: Buffer, range: FileRange, parts: Buffer[]): Promi
 /** A disk that fills up takes part of a write, and gives its error only for the next. */
 async function writeRange(fd: number, range: FileRange, parts: Buffer[]): Promise<void> {
   const { position, length } = range
-  for (let done = 0; done < length; ) {
+  for (let done = 0; done < length;) {
     const rest = done === 0 ? parts : skip(parts, done)
     done +=
       mayWaitFor(range) && length < POOLED_FROM

@@ -1,8 +1,9 @@
 import { RangeSet } from '../base/range-set.ts'
-import { BLOCK_SIZE } from '../content/limits.ts'
 import { Chain } from './chain.ts'
-import { type Demand, Demands, type FailureReason } from './demands.ts'
+import { type Demand, Demands } from './demands.ts'
+import { Drought } from './drought.ts'
 import { type Message, type News, type Position, TICK_MS } from './messages.ts'
+import { Meter } from './meter.ts'
 import { PeerSet } from './peer-set.ts'
 import { Picker } from './picker.ts'
 import { fitsChain, TINY } from './shape.ts'
@@ -43,26 +44,23 @@ export interface DownloadDeps {
 
 export interface DownloadOptions {
   publisher: string
+  /** How many blocks the subject has. */
+  blockCount: number
   stallTimeoutMs: number
 }
 
-/** With nobody holding what is missing, a fetch that never got going fails this soon. */
-const HOPELESS_MS = 1500
-/** A lane that a firewall has forgotten gives no error, only silence. */
-const SILENT_LANE_MS = 5000
-const ACTIVE_MS = 2000
-/** How long a source has to own up to a bad block. */
-const CONFESSION_MS = 3000
-/** The least time without a block before a search. */
-const SEARCH_MS = 400
-/** The rate is an average over about this long. */
-const RATE_MS = 500
-/** With less than this left, finding a faster node gains nothing. */
-const NEARLY_DONE_S = 2
+/** What the parts of one download share. */
+export interface Parts {
+  deps: SwarmDeps & DownloadDeps
+  options: DownloadOptions
+  demands: Demands
+  sources: Sources
+  picker: Picker
+  meter: Meter
+}
 
-/** Fetches what its readers together want of one subject. */
+/** Fetches what its readers together want of one subject. It takes every event, and hands each to the part that decides. */
 export class Download {
-  bytesPerSecond = 0
   ended = false
   readonly #deps: SwarmDeps & DownloadDeps
   readonly #upload: Upload
@@ -70,23 +68,14 @@ export class Download {
   readonly #demands = new Demands()
   readonly #sources: Sources
   readonly #picker: Picker
+  readonly #meter: Meter
+  readonly #parts: Parts
+  readonly #drought: Drought
   /** From the first demand on, it has one of these two. */
   #chain?: Chain
   #peerSet?: PeerSet
-  /** The blocks of each source that is one piece. */
-  readonly #pieces = new Map<SourceId, RangeSet>()
-  readonly #fedAt = new Map<string, number>()
-  /** Blocks that have arrived wrong, and not yet right. */
-  readonly #damaged = new RangeSet()
-  /** From 0 to 1. Those who wait for the same blocks must not all go searching at once. */
-  readonly #calm: number
   #toldMesh = false
-  #searched = false
-  #obstacle?: string
-  #bytes = 0
-  #bytesAtTick = 0
-  #tickedAt: number
-  #quietMs = 0
+  #tickMs = TICK_MS
 
   constructor(deps: SwarmDeps & DownloadDeps, upload: Upload, options: DownloadOptions, now: number) {
     this.#deps = deps
@@ -94,23 +83,33 @@ export class Download {
     this.#options = options
     this.#sources = new Sources(deps)
     this.#picker = new Picker(deps, this.#sources, this.#demands, now)
-    this.#calm = Math.sqrt(deps.random())
-    this.#tickedAt = now
+    this.#meter = new Meter(now)
+    this.#parts = {
+      deps,
+      options,
+      demands: this.#demands,
+      sources: this.#sources,
+      picker: this.#picker,
+      meter: this.#meter,
+    }
+    this.#drought = new Drought(this.#parts)
   }
 
-  /** How many peers have sent something lately. */
+  get bytesPerSecond(): number {
+    return this.#meter.bytesPerSecond
+  }
+
   get activeSources(): number {
-    return [...this.#fedAt.values()].filter((at) => this.#tickedAt - at < ACTIVE_MS).length
+    return this.#meter.activeSources
   }
 
   /** Whether a search should go on. */
   get starving(): boolean {
-    return this.#quietMs > TICK_MS && !this.unavailable().isEmpty
+    return this.#drought.isStarving
   }
 
-  /** The needed blocks that no dependable source can supply. */
   unavailable(): RangeSet {
-    return this.#sources.without(this.need, ({ supply }) => supply)
+    return this.#drought.unavailable()
   }
 
   // Events from readers.
@@ -119,9 +118,12 @@ export class Download {
     this.#demands.add(demand, this.#deps.held(), now)
     if (this.#demands.isEmpty) return this.#end(now)
     const isFirst = !this.#chain && !this.#peerSet
-    if (!this.#chain && this.#mayChain(this.need.size)) this.#joinChain()
+    // A few blocks of something larger must not wait for a chain to get to them.
+    const isWorthChain = this.need.size > Math.min(TINY, this.#options.blockCount / 2)
+    if (!this.#chain && isWorthChain && this.#mayChain(this.need.size)) this.#joinChain()
     else if (isFirst) this.#joinMesh(now)
     if (!isFirst) return this.#needChanged(now)
+    this.#chain?.review(now)
     // Asking before the answer has come saves a tiny fetch a round trip.
     const [first] = this.#sources
     if (this.need.size <= TINY && first) this.#picker.guess(first, this.need, now)
@@ -138,7 +140,7 @@ export class Download {
   // Events from the mesh, and from a search.
 
   /** A peer has connected. */
-  met(peer: string, _now: number): void {
+  met(peer: string): void {
     this.#peerSet?.meet(peer)
   }
 
@@ -146,20 +148,19 @@ export class Download {
   found(peer: string, piece: { index: number; blocks: RangeSet } | undefined, now: number): void {
     const id = sourceIdOf(peer, piece?.index)
     if (this.#sources.isBanned(id)) return
-    if (piece) this.#pieces.set(id, piece.blocks.clone())
     if (this.#sources.get(id)) this.#deps.tell(id, { type: 'need', blocks: this.need })
-    else this.#sources.open(id, { type: 'subscribe', blocks: this.need, starved: true }, now)
+    else
+      this.#sources.open(id, { type: 'subscribe', blocks: this.need, starved: true }, now).piece = piece?.blocks.clone()
   }
 
   /** A node that should hold it cannot be reached. */
   blocked(obstacle: string): void {
-    this.#obstacle = obstacle
+    this.#drought.obstacle = obstacle
   }
 
-  /** The whole mesh was asked in vain. A holder that vanished midway may be restarting, and is waited for. */
+  /** The whole mesh was asked in vain. */
   exhausted(now: number): void {
-    if (this.#damaged.firstShared(this.need)) this.#fail('damaged', HOPELESS_MS, now)
-    else if (this.#bytes === 0) this.#fail('no-holder', HOPELESS_MS, now)
+    if (this.#drought.giveUp(now)) this.#needChanged(now)
   }
 
   // Events from sources.
@@ -169,7 +170,7 @@ export class Download {
     if (!source) return
     const isFirst = !source.answered
     source.answered = true
-    source.silentMs = 0
+    source.hear(now)
     this.#learn(source, message as News, now)
     this.#chain?.heard(source, message as News, now)
     const isRoutine = !isFirst && !this.#chain && (message.type === 'have' || message.type === 'offer')
@@ -181,11 +182,10 @@ export class Download {
   arrived(id: SourceId, blocks: RangeSet, now: number): void {
     const source = this.#sources.get(id)
     if (source) this.#picker.arrived(source, blocks, now)
-    this.#bytes += this.#deps.sizeOf(blocks.intersect(this.need))
-    this.#fedAt.set(peerOf(id), now)
+    this.#meter.count(peerOf(id), this.#deps.sizeOf(blocks.intersect(this.need)), now)
     this.#upload.gained(blocks, now)
     this.gained(blocks, now)
-    if (source) this.#chain?.arrived(source, now)
+    this.#chain?.arrived(source, now)
   }
 
   /** A requested block failed its hash, and is no longer expected from this source. */
@@ -193,17 +193,17 @@ export class Download {
     const source = this.#sources.get(id)
     const blocks = RangeSet.of(block, block + 1)
     if (!source) return
-    this.#damaged.add(block)
+    this.#drought.damaged.add(block)
     source.retract(blocks)
     source.suspect ??= { block, since: now }
-    this.#sources.cancel(source, source.asked)
+    this.#picker.rejected(source)
     this.#deps.tell(id, { type: 'bad', blocks })
     this.#review(now)
   }
 
   /** A subscription has ended or could not be opened. A `faulty` source broke the protocol, and is not tried again. */
   closed(id: SourceId, { faulty, obstacle }: { faulty?: boolean; obstacle?: string }, now: number): void {
-    this.#obstacle = obstacle ?? this.#obstacle
+    if (obstacle) this.blocked(obstacle)
     this.#sources.closed(id, { faulty }, now)
     this.#review(now)
   }
@@ -223,14 +223,15 @@ export class Download {
     return this.#chain?.position(now)
   }
 
-  /** A peer has subscribed here. */
-  greet(peer: string, now: number): void {
+  /** A peer has subscribed here. If it wants much the same and has been told that the swarm is a mesh, so is this node. */
+  greet(peer: string, { blocks, mesh }: { blocks: RangeSet; mesh?: boolean }, now: number): void {
+    if (mesh && 2 * blocks.intersect(this.need).size > this.need.size) this.#hearOfMesh(now)
     this.#peerSet?.greet(peer, now)
   }
 
   /** The successor has found this node's uplink slow. */
   blame(rate: number, now: number): void {
-    this.#chain?.limit.impose(rate, now)
+    this.#chain?.blame(rate, now)
     this.#upload.renewPromises(now)
   }
 
@@ -245,9 +246,7 @@ export class Download {
   }
 
   gained(blocks: RangeSet, now: number): void {
-    this.#quietMs = 0
-    this.#obstacle = undefined
-    this.#damaged.deleteAll(blocks)
+    this.#drought.gained(blocks)
     this.#demands.gained(blocks)
     if (this.#demands.isEmpty) return this.#end(now)
     this.#picker.close(blocks)
@@ -260,20 +259,24 @@ export class Download {
     this.#needChanged(now)
   }
 
-  tick(now: number): void {
-    const elapsed = Math.max(1, now - this.#tickedAt)
-    const rate = ((this.#bytes - this.#bytesAtTick) * 1000) / elapsed
-    this.bytesPerSecond += Math.min(1, elapsed / RATE_MS) * (rate - this.bytesPerSecond)
-    this.#bytesAtTick = this.#bytes
-    this.#tickedAt = now
-    // Time during which this process stood still is nobody else's fault.
-    this.#wait(Math.min(elapsed, 2 * TICK_MS))
-    for (const source of this.#sources) this.#check(source, now)
-    this.#chain?.tick({ lateMs: elapsed - TICK_MS, blocksPerSecond: this.bytesPerSecond / BLOCK_SIZE }, now)
-    this.#picker.tick(this.bytesPerSecond / BLOCK_SIZE, now)
+  /** Returns when the next is due. */
+  tick(now: number): number {
+    const ms = this.#meter.tick(this.#tickMs, now)
+    const allowance = this.#deps.allowance()
+    // It is not the sources' fault if other downloads use up the cap, or if the disk takes nothing.
+    const isCapped = allowance < 1 && this.unavailable().isEmpty
+    if (!isCapped) this.#drought.wait(ms)
+    if (!this.#deps.diskIsBehind()) for (const source of this.#sources) source.wait(ms, { isCapped }, now)
+    this.#sources.check(this.need, this.#options.stallTimeoutMs, now)
+    this.#chain?.tick(now)
+    this.#picker.tick(
+      { blocksPerSecond: this.#meter.blocksPerSecond, isSlow: this.#chain?.limit(now) !== undefined },
+      now,
+    )
     this.#peerSet?.fillUp(now)
     this.#review(now)
-    this.#fail(this.#deps.diskIsBehind() ? 'disk' : 'stalled', this.#options.stallTimeoutMs, now)
+    if (this.#drought.timeOut(now)) this.#needChanged(now)
+    return (this.#tickMs = this.#chain && allowance === Infinity ? this.#chain.tickMs(now) : TICK_MS)
   }
 
   /** Estimates of the cluster's size differ, so when it is close the holder's decides. */
@@ -282,18 +285,22 @@ export class Download {
   }
 
   #joinChain(): void {
-    const parts = { sources: this.#sources, demands: this.#demands, picker: this.#picker }
-    this.#chain = new Chain(this.#deps, parts, this.#options.publisher)
+    this.#chain = new Chain(this.#parts)
     this.#peerSet = undefined
+  }
+
+  #hearOfMesh(now: number): void {
+    this.#toldMesh = true
+    if (this.#chain) this.#joinMesh(now)
   }
 
   #joinMesh(now: number): void {
     this.#chain = undefined
     if (this.inMesh) this.#upload.disband()
     for (const source of this.#sources) if (source.role !== 'neighbour') this.#sources.drop(source)
-    this.#peerSet = new PeerSet(this.#deps, this.#sources, this.#demands)
+    this.#peerSet = new PeerSet(this.#parts, { mesh: this.#toldMesh })
     for (const peer of this.#upload.subscribers) this.#peerSet.greet(peer, now)
-    this.#peerSet.start(this.#options.publisher, now)
+    this.#peerSet.start(now)
   }
 
   #learn(source: Source, news: News, now: number): void {
@@ -321,40 +328,10 @@ export class Download {
       case 'peers':
         for (const peer of news.peers) this.#peerSet?.meet(peer)
         if (news.type === 'peers' || source.role !== 'neighbour' || source.load > 0) return
-        this.#peerSet?.refused()
         return this.#sources.close(source, now)
-      case 'yield':
-        if (this.#deps.sizeOf(this.need) > NEARLY_DONE_S * this.bytesPerSecond) this.#chain?.limit.stepAside(now)
-        return
       case 'mesh':
-        this.#toldMesh = true
-        if (this.#chain) this.#joinMesh(now)
+        return this.#hearOfMesh(now)
     }
-  }
-
-  /** Neither is it the sources' fault if the disk takes nothing, or other downloads use up the cap. */
-  #wait(ms: number): void {
-    const isCapped = this.#deps.allowance() < 1 && this.unavailable().isEmpty
-    if (!isCapped) {
-      this.#quietMs += ms
-      this.#demands.wait(ms)
-    }
-    if (this.#deps.diskIsBehind()) return
-    for (const source of this.#sources) {
-      source.silentMs += ms
-      source.starvedMs = source.load > 0 && !isCapped ? source.starvedMs + ms : 0
-    }
-  }
-
-  #check(source: Source, now: number): void {
-    const { id, suspect, starvedMs, answered, silentMs } = source
-    const laneMs = Math.min(SILENT_LANE_MS, this.#options.stallTimeoutMs / 3)
-    const owesBlocks = answered ? starvedMs > laneMs && source.asked.firstShared(source.has) : silentMs > laneMs
-    if (owesBlocks) this.#deps.leaveSilentLane(peerOf(id), laneMs)
-    if (suspect && now - suspect.since > CONFESSION_MS) {
-      this.#deps.expel(id)
-      this.#sources.closed(id, { faulty: true }, now)
-    } else if (this.#pieces.get(id)?.intersect(this.need).isEmpty) this.#sources.close(source, now)
   }
 
   /** Acts on whatever has changed. */
@@ -362,20 +339,7 @@ export class Download {
     this.#chain?.review(now)
     this.#picker.replan(now)
     this.#upload.renewPromises(now)
-    if (!this.#isTimeToSearch() || this.unavailable().isEmpty) return
-    this.#searched = true
-    this.#deps.search()
-  }
-
-  #isTimeToSearch(): boolean {
-    const hopeful = this.#chain?.isHopeful || [...this.#sources].some(({ answered, fetching }) => !answered || fetching)
-    // A node that fetches alone gains nothing by waiting for others.
-    if (!hopeful) return !this.#searched || this.#quietMs > SEARCH_MS
-    return this.#quietMs > SEARCH_MS + this.#calm * this.#picker.patience
-  }
-
-  #fail(reason: FailureReason, quietMs: number, now: number): void {
-    if (this.#demands.fail({ reason, obstacle: this.#obstacle }, quietMs, now)) this.#needChanged(now)
+    this.#drought.searchIfDue({ inChain: this.#chain?.isHopeful ?? false })
   }
 
   #needChanged(now: number): void {

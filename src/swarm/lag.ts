@@ -1,10 +1,10 @@
 /** Falling behind by less than this share of the predecessor's rate is forgiven. */
 const TOLERANCE = 0.1
-/** More than a handover, during which an uplink is shared. */
+/** More than a handover or a trial, during which an uplink is shared. */
 const MIN_LOST_BLOCKS = 48
 
-/** Reports come in batches. */
-const NOISE_MS = 50
+/** A backlog as small as this is only what is on its way. */
+const CAUGHT_UP = 8
 
 export interface Sample {
   at: number
@@ -20,31 +20,28 @@ export interface Rates {
   predecessor: number
 }
 
-/** Adds up the time that a node loses to one predecessor. A hiccup loses some once, and a slow link goes on losing. */
+/** Notices that a node falls behind its predecessor. A hiccup loses some time once, and a slow link goes on losing. */
 export class Lag {
-  #lostMs = 0
-  /** The latest, and the latest at which no time had been lost. */
-  #samples?: { last: Sample; first: Sample }
+  /** `since` is the latest at which the node had kept up. */
+  #samples?: { first: Sample; since: Sample; last: Sample }
 
-  get isGrowing(): boolean {
-    return this.#lostMs > NOISE_MS
+  /** Whether the predecessor has drawn ahead, all in all. */
+  get hasGrown(): boolean {
+    return this.#samples !== undefined && this.#samples.last.backlog - this.#samples.first.backlog > MIN_LOST_BLOCKS
   }
 
-  /** Each time that `limitMs` has been lost, returns the rates meanwhile. */
+  /** Returns the rates once a standstill would have lost `limitMs`. The milder the lag, the more it must have lost. */
   measure(sample: Sample, limitMs: number): Rates | undefined {
-    const { last, first } = this.#samples ?? { last: sample, first: sample }
-    const { own, predecessor } = ratesBetween(last, sample)
-    const share = predecessor > 0 ? Math.max(-1, 1 - own / predecessor) - TOLERANCE : 0
-    const lostMs = this.#lostMs + share * (sample.at - last.at)
-    const lags = lostMs > limitMs && sample.backlog - first.backlog > MIN_LOST_BLOCKS
-    this.#lostMs = lags ? 0 : Math.max(0, lostMs)
-    this.#samples = { last: sample, first: this.#lostMs === 0 ? sample : first }
-    return lags ? ratesBetween(first, sample) : undefined
+    const { first, since, last } = this.#samples ?? { first: sample, since: sample, last: sample }
+    const ms = Math.max(1, sample.at - since.at)
+    const [delivered, lost] = [sample.delivered - since.delivered, sample.backlog - since.backlog]
+    const share = lost > 0 ? lost / (lost + delivered) : 0
+    // One sample proves nothing: after a pause, news of a burst comes before the burst does.
+    const lags = since !== last && lost > MIN_LOST_BLOCKS && share * share * ms > limitMs
+    const keepsUp = share < TOLERANCE || sample.backlog <= CAUGHT_UP
+    this.#samples = { first, since: lags || keepsUp ? sample : since, last: sample }
+    return lags
+      ? { own: Math.max(1, (1000 * delivered) / ms), predecessor: (1000 * (delivered + lost)) / ms }
+      : undefined
   }
-}
-
-function ratesBetween(from: Sample, to: Sample): Rates {
-  const seconds = Math.max(1, to.at - from.at) / 1000
-  const own = (to.delivered - from.delivered) / seconds
-  return { own, predecessor: own + (to.backlog - from.backlog) / seconds }
 }

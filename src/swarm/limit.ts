@@ -1,9 +1,9 @@
 /** A verdict may be wrong, so it lapses. Each lasts longer than the one before. */
-const TERM = { firstMs: 10_000, growth: 4 }
-/** Long enough for a successor to hear of it. */
-const ASIDE_MS = 100
+const TERM = { firstMs: 30_000, growth: 4 }
 /** Rates that differ by less are taken to be the same. */
 const CLEARLY = 1.3
+
+export const isClearlySlower = (limit = Infinity, than = Infinity): boolean => CLEARLY * limit < than
 
 /** The rate beyond which this node has shown that it cannot relay. A chain sorts itself by these, the slowest last. */
 export class Limit {
@@ -16,19 +16,9 @@ export class Limit {
     return now < this.#until ? this.#rate : undefined
   }
 
-  exceeds(other: number | undefined, now: number): boolean {
-    return CLEARLY * (other ?? Infinity) < (this.at(now) ?? Infinity)
-  }
-
   impose(rate: number, now: number): void {
     this.#rate = rate
     this.#until = now + this.#termMs
     this.#termMs *= TERM.growth
-  }
-
-  /** Lets anyone overtake, for a moment. */
-  stepAside(now: number): void {
-    this.#rate = 0
-    this.#until = now + ASIDE_MS
   }
 }

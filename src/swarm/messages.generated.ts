@@ -13,6 +13,8 @@ export interface Control {
   head?: string
   fetching: boolean
   limit?: number
+  helped: boolean
+  mesh: boolean
 }
 
 export namespace Control {
@@ -83,6 +85,16 @@ export namespace Control {
           w.float(obj.limit)
         }
 
+        if ((obj.helped != null && obj.helped !== false)) {
+          w.uint32(88)
+          w.bool(obj.helped)
+        }
+
+        if ((obj.mesh != null && obj.mesh !== false)) {
+          w.uint32(96)
+          w.bool(obj.mesh)
+        }
+
         if (opts.lengthDelimited !== false) {
           w.ldelim()
         }
@@ -95,7 +107,9 @@ export namespace Control {
           referred: false,
           skip: [],
           oust: [],
-          fetching: false
+          fetching: false,
+          helped: false,
+          mesh: false
         }
 
         const end = length == null ? reader.len : reader.pos + length
@@ -158,6 +172,14 @@ export namespace Control {
             }
             case 10: {
               obj.limit = reader.float()
+              break
+            }
+            case 11: {
+              obj.helped = reader.bool()
+              break
+            }
+            case 12: {
+              obj.mesh = reader.bool()
               break
             }
             default: {
@@ -284,6 +306,20 @@ export namespace Control {
               }
               break
             }
+            case 11: {
+              yield {
+                field: `${prefix}.helped`,
+                value: reader.bool()
+              }
+              break
+            }
+            case 12: {
+              yield {
+                field: `${prefix}.mesh`,
+                value: reader.bool()
+              }
+              break
+            }
             default: {
               reader.skipType(tag & 7)
               break
@@ -350,6 +386,16 @@ export namespace Control {
     value: number
   }
 
+  export interface ControlHelpedFieldEvent {
+    field: '$.helped'
+    value: boolean
+  }
+
+  export interface ControlMeshFieldEvent {
+    field: '$.mesh'
+    value: boolean
+  }
+
   export function encode (obj: Partial<Control>): Uint8Array<ArrayBuffer> {
     return encodeMessage(obj, Control.codec())
   }
@@ -358,7 +404,7 @@ export namespace Control {
     return decodeMessage(buf, Control.codec(), opts)
   }
 
-  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Control>): Generator<ControlTypeFieldEvent | ControlBlocksFieldEvent | ControlPeersFieldEvent | ControlStarvedFieldEvent | ControlReferredFieldEvent | ControlSkipFieldEvent | ControlOustFieldEvent | ControlHeadFieldEvent | ControlFetchingFieldEvent | ControlLimitFieldEvent> {
+  export function stream (buf: Uint8Array | Uint8ArrayList, opts?: DecodeOptions<Control>): Generator<ControlTypeFieldEvent | ControlBlocksFieldEvent | ControlPeersFieldEvent | ControlStarvedFieldEvent | ControlReferredFieldEvent | ControlSkipFieldEvent | ControlOustFieldEvent | ControlHeadFieldEvent | ControlFetchingFieldEvent | ControlLimitFieldEvent | ControlHelpedFieldEvent | ControlMeshFieldEvent> {
     return streamMessage(buf, Control.codec(), opts)
   }
 }

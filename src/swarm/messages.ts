@@ -23,13 +23,17 @@ export interface Position {
   head?: string
   /** The most blocks a second that it can relay, if it has been found slow. */
   limit?: number
+  /** It takes from idle holders too. */
+  helped?: boolean
 }
 
 /** From a subscriber to its source. */
 export type Ask =
   | Join
-  /** Opens a subscription to what the source holds. One that is `starved` has found nobody else. */
-  | { type: 'subscribe'; blocks: RangeSet; starved: boolean }
+  /** Opens a subscription to what the source holds. One that is `starved` has found nobody else. It passes on a `mesh` that it was told. */
+  | { type: 'subscribe'; blocks: RangeSet; starved: boolean; mesh?: boolean }
+  /** The same, but only to a holder that has nobody to serve in a chain. Any other is `busy`. */
+  | { type: 'probe'; blocks: RangeSet }
   /** Replaces what it needs. */
   | { type: 'need'; blocks: RangeSet }
   /** This failed its hash. The source must answer with `lost`, or be expelled. */
@@ -71,6 +75,7 @@ export type Message = Ask | News
 const TYPES: Record<Message['type'], true> = {
   join: true,
   subscribe: true,
+  probe: true,
   need: true,
   bad: true,
   slow: true,
@@ -102,5 +107,5 @@ export function decodeMessage(bytes: Uint8Array): Message | undefined {
   return { ...control, blocks: RangeSet.fromEdges(control.blocks) } as Message
 }
 
-/** How often `Swarm.tick` is due. Times are in milliseconds, on any steady clock. */
+/** How often `Swarm.tick` is due, unless all is steady. Times are in milliseconds, on any steady clock. */
 export const TICK_MS = 100

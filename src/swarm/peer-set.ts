@@ -1,9 +1,6 @@
-import type { Demands } from './demands.ts'
-import type { DownloadDeps } from './download.ts'
+import type { Parts } from './download.ts'
 import { TINY } from './shape.ts'
 import type { Source } from './source.ts'
-import type { Sources } from './sources.ts'
-import type { SwarmDeps } from './swarm.ts'
 
 /** An uplink's share of the work follows its number of neighbours, so that number must not vary much. */
 const WANTED = { local: 13, foreign: 3 }
@@ -18,30 +15,31 @@ const ANSWER_MS = 1000
  * every place at every other node, and the rest could not find each other.
  */
 const LATECOMER_MS = 5000
-/** The last to start may find every place taken, and would pay for a handshake with each peer only to be turned away. */
-const INSIST = { afterRefusals: 4, whenShortOf: 3 }
 
 /** A node's place in a mesh: a few sources at random, so that no node, the origin least of all, serves everyone. */
 export class PeerSet {
-  readonly #deps: SwarmDeps & DownloadDeps
-  readonly #sources: Sources
-  readonly #demands: Demands
+  readonly #deps: Parts['deps']
+  readonly #sources: Parts['sources']
+  readonly #demands: Parts['demands']
+  readonly #publisher: string
+  readonly #mesh: boolean
   readonly #known: Set<string>
   #wanted = FEWEST
-  /** Since it last had all the neighbours that it wants. */
-  #refusals = 0
 
-  constructor(deps: SwarmDeps & DownloadDeps, sources: Sources, demands: Demands) {
+  /** With `mesh`, it tells its sources that the swarm is one. */
+  constructor({ deps, options, sources, demands }: Parts, { mesh }: { mesh: boolean }) {
     this.#deps = deps
     this.#sources = sources
     this.#demands = demands
+    this.#publisher = options.publisher
+    this.#mesh = mesh
     this.#known = new Set(deps.peers())
   }
 
-  start(publisher: string, now: number): void {
-    const isConnected = this.#known.has(publisher) && this.#sources.isFresh(publisher, now)
-    if (isConnected) this.#subscribe(publisher, false, now)
-    if (!isConnected || this.#demands.need.size > TINY) this.fillUp(now)
+  start(now: number): void {
+    const publisher = this.#publisher
+    if (this.#known.has(publisher) && this.#sources.isFresh(publisher, now)) this.#subscribe(publisher, now)
+    this.fillUp(now)
   }
 
   meet(peer: string): void {
@@ -51,26 +49,21 @@ export class PeerSet {
   /** A peer has subscribed here, so it fetches too. Going both ways gives every uplink its share of work. */
   greet(peer: string, now: number): void {
     this.meet(peer)
+    if (this.#isServed(now)) return
     const local = [...this.#sources].filter((source) => !source.foreign && this.#isUseful(source))
     if (local.length < this.#wanted + SPARE && !this.#deps.isForeign(peer) && this.#sources.isFresh(peer, now))
-      this.#subscribe(peer, false, now)
-  }
-
-  refused(): void {
-    this.#refusals++
+      this.#subscribe(peer, now)
   }
 
   fillUp(now: number): void {
+    if (this.#isServed(now)) return
     const worthwhile = Math.floor(this.#demands.need.size / BLOCKS_PER_NEIGHBOUR)
     this.#wanted = Math.min(WANTED.local, Math.max(this.#wanted, worthwhile))
-    const isNew = ({ answered, addedAt }: Source) => now - addedAt < (answered ? LATECOMER_MS : ANSWER_MS)
-    const counted = [...this.#sources].filter((source) => this.#isUseful(source) || isNew(source))
+    const counted = [...this.#sources].filter((source) => this.#counts(source, now))
     const abroad = counted.filter(({ foreign }) => foreign).length
     const short = this.#wanted - (counted.length - abroad)
-    if (short <= 0) this.#refusals = 0
-    const starved = this.#refusals >= INSIST.afterRefusals && short >= INSIST.whenShortOf
-    for (const peer of this.#nearest(short, false, now)) this.#subscribe(peer, starved, now)
-    for (const peer of this.#nearest(WANTED.foreign - abroad, true, now)) this.#subscribe(peer, false, now)
+    for (const peer of this.#nearest(short, false, now)) this.#subscribe(peer, now)
+    for (const peer of this.#nearest(WANTED.foreign - abroad, true, now)) this.#subscribe(peer, now)
   }
 
   /** Peers that need no handshake come first. */
@@ -84,11 +77,22 @@ export class PeerSet {
       .map(({ peer }) => peer)
   }
 
+  /** For a few blocks, links to anyone but the publisher would cost more than they bring. */
+  #isServed(now: number): boolean {
+    const source = this.#sources.get(this.#publisher)
+    if (!source || this.#demands.need.size > TINY) return false
+    return source.answered ? source.dependable && source.supplies(this.#demands.need) : this.#counts(source, now)
+  }
+
+  #counts(source: Source, now: number): boolean {
+    return this.#isUseful(source) || now - source.addedAt < (source.answered ? LATECOMER_MS : ANSWER_MS)
+  }
+
   #isUseful(source: Source): boolean {
     return source.dependable && (source.fetching || source.supplies(this.#demands.need))
   }
 
-  #subscribe(peer: string, starved: boolean, now: number): void {
-    this.#sources.open(peer, { type: 'subscribe', blocks: this.#demands.need, starved }, now)
+  #subscribe(peer: string, now: number): void {
+    this.#sources.open(peer, { type: 'subscribe', blocks: this.#demands.need, starved: false, mesh: this.#mesh }, now)
   }
 }

@@ -3,17 +3,21 @@ import type { Demands } from './demands.ts'
 import type { DownloadDeps } from './download.ts'
 import { Overdue } from './overdue.ts'
 import { RequestWindow } from './request-window.ts'
-import type { Source } from './source.ts'
+import { IN_SOCKETS, type Source } from './source.ts'
 import { lowest, type Sources } from './sources.ts'
 import type { SwarmDeps } from './swarm.ts'
 import { shareToImport } from './zones.ts'
 
 /** A predecessor's request window: so many seconds at the present rate, within these limits. */
 const LONG_WINDOW = { seconds: 3, least: 512, most: 16_384 }
+/** A slow node is moved about, and leaves a socket full of blocks behind at each place. */
+const SLOW_WINDOW = { ...LONG_WINDOW, seconds: 1, least: 16 }
 /** How many windows the newest block may get ahead of the oldest that is missing. */
 const REACH = 20
 /** By what share a node that has fallen behind its neighbours may widen its window. */
 const CATCH_UP = 0.75
+/** Once a source has sent a bad block, any other must send a good one before it is asked for more than this. */
+const PROBATION = 2
 const MIN_LATE_MS = 200
 const MIN_PATIENCE_MS = 750
 
@@ -22,7 +26,7 @@ export class Picker {
   readonly #deps: SwarmDeps & DownloadDeps
   readonly #sources: Sources
   readonly #demands: Demands
-  readonly #window = new RequestWindow({ minRuns: 4 })
+  readonly #window = new RequestWindow(4)
   readonly #overdue: Overdue
   #longWindow = LONG_WINDOW.least
   /** Needed, and neither promised by a dependable source nor on its way from one. */
@@ -32,6 +36,9 @@ export class Picker {
   #anywhere = new RangeSet()
   /** What the predecessor has been asked for as urgent. */
   #urged = new RangeSet()
+  #isWary = false
+  /** With helpers, the predecessor is asked for no more at a time than they are. */
+  #isHelped = false
   /** How many blocks a typical neighbour is ahead. */
   #behind = 0
 
@@ -53,6 +60,12 @@ export class Picker {
     this.#overdue.arrived(blocks.end, now)
   }
 
+  /** A bad block makes all that follows it on the wire worthless. */
+  rejected(source: Source): void {
+    this.#isWary = true
+    this.#sources.cancel(source, source.asked)
+  }
+
   /** Asks a source that has not said what it has. */
   guess(source: Source, blocks: RangeSet, now: number): void {
     this.#request(source, blocks, Infinity, now)
@@ -63,16 +76,17 @@ export class Picker {
     for (const set of [this.#open, this.#imports, this.#anywhere]) if (!set.isEmpty) set.deleteAll(blocks)
   }
 
-  tick(blocksPerSecond: number, now: number): void {
+  tick({ blocksPerSecond, isSlow }: { blocksPerSecond: number; isSlow: boolean }, now: number): void {
     const { need } = this.#demands
-    const { seconds, least, most } = LONG_WINDOW
+    const { seconds, least, most } = isSlow ? SLOW_WINDOW : LONG_WINDOW
+    this.#window.expect(need.size)
     this.#longWindow = Math.min(most, Math.max(least, Math.round(seconds * blocksPerSecond)))
-    // With nothing left to ask for, the last blocks are worth asking for twice.
-    const lateAfter = Math.max(MIN_LATE_MS, this.#window.latency * (this.#open.isEmpty ? 2 : 4))
+    const lateAfter = Math.max(MIN_LATE_MS, 4 * this.#window.latency)
     for (const source of this.#sources) {
       source.has = source.has.intersect(need)
       source.reserve = source.reserve.intersect(need)
-      if (now - source.waitingSince > lateAfter) source.late = true
+      // A slow node's own link is what makes its sources late, and asking twice would only fill that further.
+      if (now - source.waitingSince > lateAfter && (!isSlow || source.starvedMs > lateAfter)) source.late = true
     }
     const leads = [...this.#sources].filter(({ fetching }) => fetching).map(({ has }) => has.size)
     this.#behind = leads.sort((a, b) => a - b)[leads.length >> 1] ?? 0
@@ -83,7 +97,12 @@ export class Picker {
     const sources = [...this.#sources]
     const zoned = sources.some(({ foreign }) => foreign)
     const alone = sources.every(({ answered, fetching }) => answered && !fetching)
-    this.#open = this.#sources.without(this.#demands.need, ({ asked, promised }) => [asked, promised])
+    const wasHelped = this.#isHelped
+    this.#isHelped = this.#sources.helpers.length > 0
+    if (this.#isHelped && !wasHelped) for (const source of sources) this.#shorten(source, now)
+    this.#open = this.#sources.without(this.#demands.need, ({ asked, promised }) =>
+      this.#isHelped ? [asked] : [asked, promised],
+    )
     const overdue = this.#overdue.blocks({ patience: this.patience, idle: this.#load() === 0, zoned, now })
     this.#anywhere = this.#sources.without(alone ? this.#open : overdue.intersect(this.#open), ({ has, foreign }) =>
       foreign ? [] : [has],
@@ -96,11 +115,22 @@ export class Picker {
   fill(now: number, sources: Iterable<Source> = this.#sources): void {
     const neighbours: Source[] = []
     for (const source of sources) {
-      if (source.role === 'predecessor' && !source.suspect && !source.isBeingReplaced) this.#follow(source, now)
-      if (source.role === 'neighbour' && source.dependable) neighbours.push(source)
+      if (this.#isAskedAround(source)) {
+        if (source.dependable) neighbours.push(source)
+      } else if (source.role === 'predecessor' && !source.suspect && !source.isBeingReplaced) this.#follow(source, now)
     }
     for (const source of neighbours) if (!source.offered.isEmpty) this.#takeOffers(source, now)
     if (neighbours.length > 0) this.#askAround(neighbours, now)
+  }
+
+  #isAskedAround({ role }: Source): boolean {
+    return role === 'neighbour' || (role === 'predecessor' && this.#isHelped)
+  }
+
+  #shorten(source: Source, now: number): void {
+    if (source.role !== 'predecessor') return
+    this.#sources.cancel(source, source.asked.minus(lowest(source.asked, IN_SOCKETS)))
+    if (source.load > 0) source.time(source.asked.clone(), this.#window, now)
   }
 
   #follow(source: Source, now: number): void {
@@ -111,7 +141,8 @@ export class Picker {
       this.#urged.addAll(this.#request(source, newlyUrgent, Infinity, now))
     }
     // Topping up half at a time keeps the requests few.
-    const room = this.#longWindow - source.load
+    let room = this.#longWindow
+    for (const other of this.#sources) if (other === source || other.role === 'leaving') room -= other.load
     if (room < this.#longWindow / 2) return
     const wanted = this.#sources.without(need, ({ asked }) => [asked])
     this.#request(source, wanted.intersect(source.promised), room, now)
@@ -140,6 +171,8 @@ export class Picker {
     const { run, size } = this.#window
     // With equal links, time that a downlink spends idle is never made up, so those who are behind get more of the queues.
     let room = size + Math.min(CATCH_UP * size, this.#behind / 2) - this.#load()
+    // Helpers are slow one by one, or they would not be needed, so all must be kept busy.
+    if (this.#isHelped) room = Infinity
     while (room >= run && neighbours.length > 0) {
       const source = this.#leastBusy(neighbours)
       const picked = this.#hasRoom(source) ? this.#pick(source) : undefined
@@ -188,9 +221,11 @@ export class Picker {
 
   /** Asks for at most `count` of these, as the download cap allows, and returns which. */
   #request(source: Source, wanted: RangeSet, count: number, now: number): RangeSet {
-    const blocks = lowest(wanted.minus(source.asked), Math.floor(Math.min(count, this.#deps.allowance())))
+    const trust = this.#isWary && source.delivered === 0 ? PROBATION - source.load : Infinity
+    const blocks = lowest(wanted.minus(source.asked), Math.floor(Math.min(count, trust, this.#deps.allowance())))
     if (blocks.isEmpty) return blocks
-    source.ask(blocks, this.#window, now)
+    source.ask(blocks)
+    if (this.#isAskedAround(source)) source.time(blocks, this.#window, now)
     this.close(blocks)
     this.#deps.request(source.id, blocks, this.#demands.urgent.has(blocks.next()))
     return blocks

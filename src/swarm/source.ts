@@ -2,6 +2,9 @@ import { RangeSet } from '../base/range-set.ts'
 import { type Departure, RequestWindow } from './request-window.ts'
 import type { SourceId } from './source-id.ts'
 
+/** How many blocks may be past cancelling, in a source's socket, and a little more. */
+export const IN_SOCKETS = 40
+
 interface Request {
   blocks: RangeSet
   mark: Departure
@@ -15,12 +18,14 @@ export class Source {
   /** In another zone. */
   readonly foreign: boolean
   readonly addedAt: number
-  readonly window = new RequestWindow({ minRuns: 2 })
+  readonly window = new RequestWindow(2)
   /**
    * A neighbour is asked for a few blocks that it holds, and a predecessor for many that it has promised.
    * The others are asked for nothing: one has yet to answer a `join`, and one is only finishing its requests.
    */
   role: 'neighbour' | 'predecessor' | 'joining' | 'leaving'
+  /** Its blocks, if it is one piece. */
+  piece?: RangeSet
   has = new RangeSet()
   promised = new RangeSet()
   reserve = new RangeSet()
@@ -34,6 +39,8 @@ export class Source {
   superSeeds = false
   /** A predecessor that gets no more requests, while another is looked for. */
   isBeingReplaced = false
+  /** A neighbour that is kept beside a predecessor. */
+  isHelper = false
   answered = false
   fetching = false
   /** For how long it has sent nothing at all, and no block that was asked for. */
@@ -44,6 +51,7 @@ export class Source {
   /** It sent a bad block, and has not yet owned up to it. */
   suspect?: { block: number; since: number }
   readonly #requests: Request[] = []
+  #heardAt = 0
 
   constructor(id: SourceId, { foreign, role }: Pick<Source, 'foreign' | 'role'>, now: number) {
     this.id = id
@@ -70,15 +78,28 @@ export class Source {
     return this.supply.some((set) => set.firstShared(blocks))
   }
 
-  ask(blocks: RangeSet, overall: RequestWindow, now: number): void {
-    this.asked.addAll(blocks)
-    this.load += blocks.size
-    if (this.role === 'neighbour')
-      this.#requests.push({ blocks, mark: this.window.mark(now), overallMark: overall.mark(now) })
+  hear(now: number): void {
+    this.silentMs = 0
+    this.#heardAt = now
+  }
+
+  wait(ms: number, { isCapped }: { isCapped: boolean }, now: number): void {
+    this.silentMs = Math.min(this.silentMs + ms, now - this.#heardAt)
+    this.starvedMs = this.load > 0 && !isCapped ? this.starvedMs + ms : 0
+  }
+
+  ask(blocks: RangeSet): void {
+    this.load = this.asked.addAll(blocks).size
+  }
+
+  /** Only short requests are timed: a long one waits for blocks that the source does not have yet. */
+  time(blocks: RangeSet, overall: RequestWindow, now: number): void {
+    this.#requests.push({ blocks, mark: this.window.mark(now), overallMark: overall.mark(now) })
   }
 
   deliver(blocks: RangeSet, overall: RequestWindow, now: number): void {
-    this.silentMs = this.starvedMs = 0
+    this.hear(now)
+    this.starvedMs = 0
     this.delivered += blocks.size
     this.window.count(blocks.size)
     overall.count(blocks.size)

@@ -6,6 +6,10 @@ import { Source } from './source.ts'
 import type { SwarmDeps } from './swarm.ts'
 
 const RETRY_MS = 2000
+/** A lane that a firewall has forgotten gives no error, only silence. */
+const SILENT_LANE_MS = 5000
+/** How long a source has to own up to a bad block. */
+const CONFESSION_MS = 3000
 
 /** The subscriptions of one download. */
 export class Sources implements Iterable<Source> {
@@ -19,6 +23,15 @@ export class Sources implements Iterable<Source> {
 
   [Symbol.iterator](): Iterator<Source> {
     return this.#open.values()
+  }
+
+  get size(): number {
+    return this.#open.size
+  }
+
+  /** The idle holders that add to a predecessor. */
+  get helpers(): Source[] {
+    return [...this].filter((source) => source.isHelper && source.dependable && !source.has.isEmpty)
   }
 
   get(id: SourceId): Source | undefined {
@@ -39,7 +52,7 @@ export class Sources implements Iterable<Source> {
   }
 
   /** Sends `first` on the subscription that is open already, if there is one. */
-  open(id: SourceId, first: Ask & { type: 'join' | 'subscribe' }, now: number): Source {
+  open(id: SourceId, first: Ask & { type: 'join' | 'subscribe' | 'probe' }, now: number): Source {
     const role = first.type === 'join' ? 'joining' : 'neighbour'
     if (!this.#open.has(id)) {
       this.#open.set(id, new Source(id, { role, foreign: this.#deps.isForeign(peerOf(id)) }, now))
@@ -47,7 +60,7 @@ export class Sources implements Iterable<Source> {
     }
     this.#deps.tell(id, first)
     const source = this.#open.get(id)!
-    source.silentMs = 0
+    source.hear(now)
     return source
   }
 
@@ -67,6 +80,20 @@ export class Sources implements Iterable<Source> {
   closed(id: SourceId, { faulty }: { faulty?: boolean }, now: number): void {
     this.#open.delete(id)
     this.#retryAt.set(id, faulty ? Infinity : now + RETRY_MS)
+  }
+
+  /** Deals with those that are mute, have not owned up, or have nothing more that is needed. */
+  check(need: RangeSet, stallTimeoutMs: number, now: number): void {
+    const laneMs = Math.min(SILENT_LANE_MS, stallTimeoutMs / 3)
+    for (const source of this) {
+      const { id, suspect, starvedMs, answered, silentMs, piece } = source
+      const owesBlocks = answered ? starvedMs > laneMs && source.asked.firstShared(source.has) : silentMs > laneMs
+      if (owesBlocks) this.#deps.leaveSilentLane(peerOf(id), laneMs)
+      if (suspect && now - suspect.since > CONFESSION_MS) {
+        this.#deps.expel(id)
+        this.closed(id, { faulty: true }, now)
+      } else if (piece && !piece.firstShared(need)) this.close(source, now)
+    }
   }
 
   tell(source: Source, ask: Ask): void {

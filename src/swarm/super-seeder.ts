@@ -33,7 +33,7 @@ export class SuperSeeder {
   readonly #takers = new Map<string, Taker>()
   readonly #released = new Set<string>()
   /** A deeper queue than a download's: whenever this uplink idles, the whole swarm does. */
-  readonly #window = new RequestWindow({ minRuns: 6, queueMs: 50 })
+  readonly #window = new RequestWindow(6)
   /** Blocks that a taker has, or has been offered. */
   #spread = new RangeSet()
   #beganAt = 0
@@ -48,6 +48,7 @@ export class SuperSeeder {
     if (this.#released.has(peer)) return this.#tell(peer, { type: 'have', blocks: need, fetching: false })
     if (this.#takers.size === 0) this.#beganAt = now
     const { need: before = new RangeSet(), offers = [], offeredAt = -Infinity } = this.#takers.get(peer) ?? {}
+    this.#window.expect(need.size)
     const added = need.minus(before)
     if (!added.isEmpty) this.#tell(peer, { type: 'reserve', blocks: added })
     this.#spread.addAll(before.minus(need))

@@ -2,6 +2,7 @@
 // go out through the deps, which must not call back before they return. Sets that are passed either way are only lent.
 import type { RangeSet } from '../base/range-set.ts'
 import { Download, type DownloadDeps, type DownloadOptions } from './download.ts'
+import { TICK_MS } from './messages.ts'
 import { Upload, type UploadDeps } from './upload.ts'
 
 /** What both directions know of this node. */
@@ -53,9 +54,10 @@ export class Swarm {
     this.download?.lost(now)
   }
 
-  /** Due every `TICK_MS`. */
-  tick(now: number): void {
-    this.download?.tick(now)
+  /** The first is due after `TICK_MS`, and each returns when the next is. */
+  tick(now: number): number {
+    const tickMs = this.download?.tick(now) ?? TICK_MS
     this.upload.tick(now)
+    return this.upload.hasNeighbours ? TICK_MS : tickMs
   }
 }

@@ -38,11 +38,11 @@ const MAX_NEIGHBOURS = 16
 const MAX_STARVED = 24
 const MAX_REFERRALS = 6
 /** A new run is soon known to a few neighbours, which is as many as can be served at once anyway. */
-const TOLD_PER_RUN = 3
+const TOLD_PER_RUN = 2
 /** Every second tick. */
 const NEWS_MS = 1.5 * TICK_MS
 /** A successor needs news only to see whether it lags. Slow links mostly show at the start, so the news grows rarer. */
-const SUCCESSOR_NEWS = { shareOfAge: 0.1, mostMs: 1000, leastBlocks: 24 }
+const SUCCESSOR_NEWS = { shareOfAge: 0.1, mostMs: 1000, leastBlocks: 16 }
 /** A holder cannot tell a slow successor from a slow uplink, so it tries another: soon, and then ever more rarely. */
 const YIELD = { firstMs: 500, growth: 8 }
 const HOLDER: Position = { peers: [] }
@@ -67,6 +67,11 @@ export class Upload {
     return this.#subscribers.size === 0
   }
 
+  /** Whether any subscriber relies on news, which successors do not. */
+  get hasNeighbours(): boolean {
+    return this.#all.some(({ position }) => !position)
+  }
+
   get subscribers(): string[] {
     return [...this.#subscribers.keys()]
   }
@@ -75,11 +80,12 @@ export class Upload {
   heard(peer: string, message: Message, now: number): void {
     if (message.type === 'join') return this.#join(peer, message, now)
     if (message.type === 'subscribe') return this.#subscribe(peer, message, now)
+    if (message.type === 'probe') return this.#probe(peer, message.blocks, now)
     const subscriber = this.#subscribers.get(peer)
     if (!subscriber) return
     if (message.type === 'need') this.#answer(subscriber, message.blocks, now)
     if (message.type === 'leave') this.#queue.remove(peer)
-    if (message.type === 'slow' && this.#queue.has(peer)) this.#download()?.blame(message.limit ?? 0, now)
+    if (message.type === 'slow' && subscriber.position) this.#download()?.blame(message.limit ?? 0, now)
     if (message.type === 'landmark') for (const landmark of message.peers.slice(0, 1)) this.#passUp(peer, landmark)
     if (message.type === 'ping') this.#announce(subscriber, now)
     if (message.type === 'bad' && !message.blocks.isEmpty) this.#ownUp(peer, message.blocks.next())
@@ -97,12 +103,12 @@ export class Upload {
     this.#seeder.requested(peer, blocks)
   }
 
-  cancelled(peer: string, blocks: RangeSet, _now: number): void {
+  cancelled(peer: string, blocks: RangeSet): void {
     if (this.#subscribers.has(peer)) this.#deps.withdraw(peer, blocks)
   }
 
   /** The subscription has ended, and its sends with it. */
-  left(peer: string, _now: number): void {
+  left(peer: string): void {
     this.#subscribers.delete(peer)
     this.#queue.remove(peer)
     this.#seeder.remove(peer)
@@ -163,8 +169,7 @@ export class Upload {
   }
 
   #isNewsDue({ peer, position, untold, addedAt, toldAt }: Subscriber, now: number): boolean {
-    if (untold.isEmpty || now - toldAt < NEWS_MS) return false
-    if (!position) return true
+    if (!position) return !untold.isEmpty && now - toldAt >= NEWS_MS
     const { shareOfAge, mostMs, leastBlocks } = SUCCESSOR_NEWS
     return (
       this.#queue.has(peer) &&
@@ -193,6 +198,7 @@ export class Upload {
     const subscriber = this.#add(peer, false, now)
     subscriber.untold = this.#deps.held().intersect(join.blocks)
     this.#promise(subscriber, now)
+    this.#announce(subscriber, now)
   }
 
   #passUp(successor: string, landmark: string): void {
@@ -201,7 +207,14 @@ export class Upload {
     this.#download()?.passUp(landmark)
   }
 
-  #subscribe(peer: string, { blocks, starved }: Message & { type: 'subscribe' }, now: number): void {
+  #probe(peer: string, blocks: RangeSet, now: number): void {
+    const isIdle = !this.#download() && this.#queue.successors.length === 0
+    if (isIdle && this.#deps.held().firstShared(blocks)) this.#subscribe(peer, { blocks }, now)
+    else this.#deps.tell(peer, { type: 'busy', peers: [] })
+  }
+
+  #subscribe(peer: string, ask: { blocks: RangeSet; starved?: boolean; mesh?: boolean }, now: number): void {
+    const { blocks, starved } = ask
     const heavy = blocks.size > TINY
     const foreign = this.#deps.isForeign(peer)
     const others = this.#all.filter((other) => heavy && other.heavy && other.foreign === foreign)
@@ -209,9 +222,9 @@ export class Upload {
       .slice(0, MAX_REFERRALS)
       .map((other) => other.peer)
     if (others.length >= (starved ? MAX_STARVED : MAX_NEIGHBOURS)) return this.#deps.tell(peer, { type: 'busy', peers })
-    if (peers.length > 0) this.#deps.tell(peer, { type: 'peers', peers })
     this.#answer(this.#add(peer, heavy, now), blocks, now)
-    this.#download()?.greet(peer, now)
+    if (peers.length > 0) this.#deps.tell(peer, { type: 'peers', peers })
+    this.#download()?.greet(peer, ask, now)
   }
 
   #add(peer: string, heavy: boolean, now: number): Subscriber {

@@ -37,11 +37,6 @@ export class Walk {
     this.#leads.unshift(...upstream.map((peer) => ({ peer, referred: true })))
   }
 
-  /** Tries these once the first lead has come to nothing. */
-  fallBackOn(peers: string[]): void {
-    this.#leads.splice(1, 0, ...peers.map((peer) => ({ peer, referred: true })))
-  }
-
   next(): ({ peer: string } & Pick<Join, 'referred' | 'skip' | 'oust'>) | undefined {
     const [skip, oust] = [this.#skip, this.#oust]
     do this.#current = this.#leads.shift()

@@ -30,7 +30,7 @@ export class Driver {
   readonly #deps: DriverDeps
   readonly #subject: Subject
   readonly #subscribers = new Map<string, Subscriber>()
-  readonly #ticker = setInterval(() => this.#tick(), TICK_MS)
+  #ticker = setTimeout(() => this.#tick(), TICK_MS)
   #view?: View
   #attachment?: Scope
 
@@ -83,7 +83,7 @@ export class Driver {
   }
 
   close(): void {
-    clearInterval(this.#ticker)
+    clearTimeout(this.#ticker)
     this.#attachment?.[Symbol.dispose]()
   }
 
@@ -92,18 +92,18 @@ export class Driver {
     const now = performance.now()
     this.attach()
     if (control.type === 'request') upload.requested(peerId, subscriber.noteRequest(control), control.urgent, now)
-    if (control.type === 'cancel') upload.cancelled(peerId, RangeSet.fromEdges(control.blocks), now)
+    if (control.type === 'cancel') upload.cancelled(peerId, RangeSet.fromEdges(control.blocks))
     const message = control.type === 'tell' ? this.#deps.contacts.unwrap(control) : undefined
     if (message) upload.heard(peerId, message, now)
   }
 
   #leave(peerId: string): void {
     this.#subscribers.get(peerId)?.close()
-    if (this.#subscribers.delete(peerId)) this.swarm.upload.left(peerId, performance.now())
+    if (this.#subscribers.delete(peerId)) this.swarm.upload.left(peerId)
   }
 
   #tick(): void {
-    this.swarm.tick(performance.now())
+    this.#ticker = setTimeout(() => this.#tick(), this.swarm.tick(performance.now()))
     if (this.swarm.idle && this.#subscribers.size === 0) this.#deps.onIdle()
   }
 }

@@ -46,8 +46,6 @@ export class Search {
   readonly #signal: AbortSignal
   #running = false
   #pauseMs = SETTLE_MS
-  /** A lookup of the first round ran out of time, as on a busy machine, so that round proves nothing. */
-  #wasCutShort = false
 
   constructor(deps: SearchDeps, target: SearchTarget, signal: AbortSignal) {
     this.#deps = deps
@@ -68,20 +66,25 @@ export class Search {
 
   async #round(): Promise<void> {
     const { name, digest, publisher } = this.#target
+    const isFirst = this.#pauseMs === SETTLE_MS
+    // If a lookup runs out of time, as on a busy machine, the first round proves nothing.
+    let isConclusive = true
+    const lookUp = async (ids: string[], missing: Missing, signal: AbortSignal) => {
+      await this.#askProviders(ids, missing, signal)
+      if (isFirst && signal.aborted) isConclusive = false
+    }
     const steps: Record<string, (missing: Missing, signal: AbortSignal) => Promise<unknown>> = {
       'its publisher': (missing, signal) => this.#ask({ id: publisher, addresses: [] }, missing, signal),
-      "its manifest's records": (missing, signal) => this.#askProviders([digest], missing, signal),
-      "its pieces' records": (missing, signal) =>
-        this.#askProviders([...missing.pieces.keys()].slice(0, LOOKUPS), missing, signal),
-      'a survey': (missing, signal) => this.#askEveryone(missing, signal),
+      "its manifest's records": (missing, signal) => lookUp([digest], missing, signal),
+      "its pieces' records": (missing, signal) => lookUp([...missing.pieces.keys()].slice(0, LOOKUPS), missing, signal),
+      'a survey': async (missing, signal) => {
+        if ((await this.#askEveryone(missing, signal)) && isConclusive) this.#deps.exhausted()
+      },
     }
-    const isFirst = this.#pauseMs === SETTLE_MS
-    this.#wasCutShort = false
     for (const [route, step] of Object.entries(steps)) {
       const missing = this.#missing()
       using scope = new Scope([this.#signal], STEP_MS)
       await step(missing, scope.signal).catch(() => {})
-      this.#wasCutShort ||= isFirst && scope.signal.aborted && route.endsWith('records')
       if (missing.finds > 0) this.#deps.log.debug(`found holders of ${name} through ${route}`)
       await sleep(missing.finds > 0 ? SETTLE_MS : 0, undefined, { signal: this.#signal })
       if (this.#deps.starving()) continue
@@ -133,7 +136,8 @@ export class Search {
     )
   }
 
-  async #askEveryone(missing: Missing, signal: AbortSignal): Promise<void> {
+  /** Resolves to whether nobody has any of it. */
+  async #askEveryone(missing: Missing, signal: AbortSignal): Promise<boolean> {
     const { mesh } = this.#deps
     const { answers, silent } = await mesh.survey(HOLDINGS, this.#query(missing, 4 * LOOKUPS), {
       signal,
@@ -141,7 +145,7 @@ export class Search {
     })
     for (const answer of shuffled(answers)) if (answer.id !== mesh.id) this.#consider(answer, answer.body, missing)
     // A peer that is connected but mute may yet wake up with the blocks.
-    if (missing.finds === 0 && !this.#wasCutShort && !silent.some((id) => mesh.peer(id))) this.#deps.exhausted()
+    return missing.finds === 0 && !silent.some((id) => mesh.peer(id))
   }
 
   #query({ pieces }: Missing, mostPieces: number): Uint8Array {

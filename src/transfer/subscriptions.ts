@@ -35,10 +35,10 @@ export class Subscriptions {
   readonly #subscriptions = new Map<SourceId, Subscription>()
   #isBulk = false
 
-  constructor(deps: SourcesDeps, options: SearchTarget & DownloadOptions) {
+  constructor(deps: SourcesDeps, options: SearchTarget & Omit<DownloadOptions, 'blockCount'>) {
     const { mesh, links, volume, swarm } = deps
     const life = new Scope([])
-    const onPeer = ({ id }: Peer) => this.download.met(id, performance.now())
+    const onPeer = ({ id }: Peer) => this.download.met(id)
     this.#deps = deps
     this.#subject = subjectOf(options)
     this.download = swarm.openDownload(
@@ -62,7 +62,7 @@ export class Subscriptions {
           life.abort()
         },
       },
-      options,
+      { ...options, blockCount: volume.layout.blockCount },
       performance.now(),
     )
     const search = this.#searchFor(options, life.signal)

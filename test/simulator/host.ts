@@ -15,6 +15,8 @@ const SET_UP = {
   link: { roundTrips: 1, processorMs: 4, needs: 'connection' },
   lane: { roundTrips: 3, processorMs: 4, needs: 'link' },
 } as const
+/** How long a mover may keep quiet about a run that is not complete. */
+const REPORT_MS = 100
 const SEARCH_STEP_MS = 150
 const STALL_TIMEOUT_MS = 30_000
 
@@ -72,12 +74,18 @@ export class Host {
       withdraw: (peer, blocks) => this.subscribers.get(peer)!.withdraw(blocks),
       inspect: () => {},
     })
-    this.processor.after(world.random() * TICK_MS, this.#tick)
+    const phaseMs = world.random() * TICK_MS
+    this.processor.after(phaseMs, this.#report)
+    this.processor.after(phaseMs, this.#tick)
   }
 
   /** One more reader. */
   fetch(blocks: RangeSet, done: () => void) {
-    const options = { publisher: this.#world.origin.id, stallTimeoutMs: STALL_TIMEOUT_MS }
+    const options = {
+      publisher: this.#world.origin.id,
+      blockCount: this.#world.blocks.size,
+      stallTimeoutMs: STALL_TIMEOUT_MS,
+    }
     const download = this.swarm.download ?? this.swarm.openDownload(this.#downloadDeps(), options, this.#now)
     this.wanted.addAll(blocks)
     download.demand({ blocks, settle: (failure) => (failure ? (this.failure = failure) : done()) }, this.#now)
@@ -92,6 +100,7 @@ export class Host {
     this.state = how === 'kill' ? 'dead' : 'frozen'
     this.processor.stopped = true
     if (how === 'freeze') return
+    for (const subscription of this.subscribers.values()) subscription.reset()
     for (const host of this.#world.hosts) if (host.sources.has(this.id)) host.#lose(host.sources.get(this.id)!)
     for (const source of this.sources.keys()) this.#unsubscribe(source)
   }
@@ -129,11 +138,12 @@ export class Host {
     return this.#world.clock.now
   }
 
-  #tick = () => {
+  #report = () => {
     for (const subscription of this.sources.values()) subscription.report()
-    if (!this.swarm.idle) this.swarm.tick(this.#now)
-    this.processor.after(TICK_MS, this.#tick)
+    this.processor.after(REPORT_MS, this.#report)
   }
+
+  #tick = () => this.processor.after(this.swarm.idle ? TICK_MS : this.swarm.tick(this.#now), this.#tick)
 
   #downloadDeps(): DownloadDeps {
     const world = this.#world
@@ -163,7 +173,7 @@ export class Host {
       cancel: (source, lent) => {
         const blocks = lent.clone()
         this.sources.get(source)!.forget(blocks)
-        toUpload(source, (upload) => upload.cancelled(this.id, blocks, this.#now))
+        toUpload(source, (upload) => upload.cancelled(this.id, blocks))
       },
       search: () => this.#search(this.swarm.download!),
       leaveSilentLane: () => {},
@@ -189,7 +199,7 @@ export class Host {
     subscription.toSource(() => {
       subscription.withdraw(this.#world.blocks)
       source.subscribers.delete(this.id)
-      source.swarm.upload.left(this.id, this.#now)
+      source.swarm.upload.left(this.id)
     })
   }
 

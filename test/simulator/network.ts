@@ -29,6 +29,10 @@ export class Port {
     this.#transmit()
   }
 
+  drop(socket: Socket) {
+    this.#waiting = this.#waiting.filter((other) => other !== socket)
+  }
+
   #transmit() {
     const { now } = this.#clock
     const turn = this.#upFreeAt > now ? -1 : this.#waiting.findIndex(({ readyAt }) => readyAt <= now)
@@ -98,6 +102,12 @@ export class Socket {
     const wasFull = this.#unread >= BUFFER
     this.#unread -= end - start
     if (wasFull && this.hasMore) this.#ends.from.offer(this)
+  }
+
+  /** The connection is broken, and what has not left is lost. */
+  reset() {
+    this.#queue = []
+    this.#ends.from.drop(this)
   }
 
   /** Returns how many blocks it put on the wire. They flow through both links at once. */

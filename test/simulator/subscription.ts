@@ -103,6 +103,11 @@ export class Subscription {
     this.subscriber.swarm.download!.arrived(this.source.id, blocks, this.#world.clock.now)
   }
 
+  /** The source has died. */
+  reset() {
+    this.#socket.reset()
+  }
+
   /** Returns the blocks that had arrived and were not yet reported. */
   close() {
     this.open = false

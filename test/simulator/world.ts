@@ -132,7 +132,7 @@ export class World {
     return {
       unfinished: this.waiting.size,
       timeOf: times,
-      last: times(this.receivers.filter(({ state }) => state === 'up')),
+      last: times(this.receivers.filter(({ state, wanted }) => state === 'up' && !wanted.isEmpty)),
       originCopies: this.origin.port.sentBlocks / this.blocks.size,
       crossedCopies: this.counts.crossedBlocks / this.blocks.size,
       // For each receiver.

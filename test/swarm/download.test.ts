@@ -42,7 +42,7 @@ function lonelyNode(peers = ['origin']) {
       leaveSilentLane: ignore,
       end: ignore,
     },
-    { publisher: 'origin', stallTimeoutMs: STALL_MS },
+    { publisher: 'origin', blockCount: 4096, stallTimeoutMs: STALL_MS },
     0,
   )
   const read = (start: number, end: number, waitMs?: number) => {
@@ -118,23 +118,6 @@ test('with no holder a reader fails soon, unless it would wait', () => {
   wait(2000)
   download.exhausted(state.now)
   expect([hasty.outcome, patient.outcome]).toEqual(['no-holder', undefined])
-})
-
-test('a node insists on a place only while it is being turned away', () => {
-  const { download, read, wait, told, state } = lonelyNode(Array.from({ length: 40 }, (_, index) => `peer${index}`))
-  const asked = () => told.splice(0).filter((message) => message.type === 'subscribe')
-  read(0, 4096)
-  for (const { to } of asked()) download.heard(to, { type: 'busy', peers: [] }, state.now)
-  wait(TICK_MS)
-  const second = asked()
-  for (const { to } of second) download.heard(to, { type: 'have', blocks: new RangeSet(), fetching: true }, state.now)
-  wait(TICK_MS)
-  for (const { to } of second) download.closed(to, {}, state.now)
-  wait(TICK_MS)
-  expect([second, asked()].map((round) => new Set(round.map(({ starved }) => starved)))).toEqual([
-    new Set([true]),
-    new Set([false]),
-  ])
 })
 
 test('unknown messages are ignored, and malformed ones refused', () => {

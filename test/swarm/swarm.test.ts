@@ -113,6 +113,36 @@ describe.each([1, 2, 3])('with seed %i', (seed) => {
       expect(world.run().timeOf(world.receivers.slice(1))).toBeLessThan(1.15)
     })
 
+    test.each([
+      [1, 1.1],
+      [4, 1.6],
+    ])('adds up the uplinks of slow holders for %i late nodes', (count, most) => {
+      const world = new World({ ...lan, receivers: 15 + count, special: () => ({ upBytesPerSecond: rate / 5 }) })
+      for (const host of world.hosts.slice(0, 16)) host.held.addAll(world.blocks)
+      for (const host of world.hosts.slice(16)) world.fetchAt(0, host)
+      expect(world.run().last).toBeLessThan(most)
+    })
+
+    test('does not stay with a slow origin while a fast holder idles', () => {
+      const world = new World({ ...lan, special: (index) => (index === 0 ? { upBytesPerSecond: rate / 5 } : {}) })
+      world.receivers[0].held.addAll(world.blocks)
+      for (const host of world.receivers.slice(1)) world.fetchAt(0, host)
+      expect(world.run().last).toBeLessThan(1.2)
+    })
+
+    test('serves a node that has most of it, long before the chain gets that far', () => {
+      const world = new World({ ...lan, receivers: 3, bytes: 64 * MIB, bytesPerSecond: rate / 10 })
+      const [resumed, ...others] = world.receivers
+      resumed.held.add(0, 900)
+      for (const host of others) world.fetchAt(0, host)
+      world.fetchAt(100, resumed)
+      expect(world.run().unfinished).toBe(0)
+    })
+
+    test('carries a few blocks too, so that the origin sends them once', () => {
+      expect(new World({ ...lan, bytes: MIB }).fetchAll().run().originCopies).toBe(1)
+    })
+
     test.each(['kill', 'freeze'] as const)('closes up when two nodes meet with %s', (how) => {
       const world = new World(lan).fetchAll()
       for (const host of world.receivers.slice(14)) world.failAt(world.wireMs / 2, host, how)

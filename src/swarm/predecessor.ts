@@ -1,0 +1,149 @@
+import type { RangeSet } from '../base/range-set.ts'
+import type { Parts } from './download.ts'
+import { Helpers } from './helpers.ts'
+import { Lag, type Rates } from './lag.ts'
+import { type News, type Position, TICK_MS } from './messages.ts'
+import { IN_SOCKETS, type Source } from './source.ts'
+import { lowest } from './sources.ts'
+
+/** One that sends nothing for so long is pinged, and then has as long again to answer. */
+const PING_MS = 200
+/** After so long without a block, a node asks around as well. */
+const STARVED_MS = 2000
+/** The same, if the trouble is further up a chain that has a holder. The node next to it will mend that. */
+const HELD_UP_MS = 10_000
+/** So much lost time is no hiccup. */
+const LAG_MS = 200
+/** A lane takes about so many times as long to open as the answer to a `join` did. */
+const LANE_IN_ANSWERS = 3
+/** Long enough for a successor to hear of it. */
+const ASIDE_MS = 100
+/** With less than this left, finding faster sources gains nothing. */
+const NEARLY_DONE_S = 2
+/** Ticks cost a wake-up each, so they grow rarer while all is well, as long as little could be lost between two. */
+const STEADY_TICK = { shareOfAge: 0.1, blocks: 32, mostMs: 500 }
+
+/** The node that this one follows in a chain: whether it is alive, and whether it is fast enough. */
+export class Predecessor {
+  readonly source: Source
+  position: Position
+  readonly #parts: Parts
+  readonly #lag = new Lag()
+  readonly #since: number
+  readonly #answerMs: number
+  #helpers?: Helpers
+  /** For how long it had been silent when it was pinged. */
+  #pingedAfterMs?: number
+  #asideUntil = -Infinity
+
+  constructor(parts: Parts, source: Source, promise: News & { type: 'promise' }, answerMs: number, now: number) {
+    this.#parts = parts
+    this.source = source
+    this.position = promise
+    this.#answerMs = answerMs
+    this.#since = now
+    source.role = 'predecessor'
+    source.isHelper = false
+    source.promised = promise.blocks.clone()
+  }
+
+  get hasFailed(): boolean {
+    const { sources, meter } = this.#parts
+    const unansweredMs = this.source.silentMs - (this.#pingedAfterMs ?? Infinity)
+    return !sources.has(this.source) || unansweredMs >= this.#quietMs + this.#answerMs + meter.stallMs - TICK_MS / 2
+  }
+
+  get isUseless(): boolean {
+    const { sources, demands } = this.#parts
+    return !sources.has(this.source) || !this.source.promised.firstShared(demands.need)
+  }
+
+  /** The needed blocks that it holds, and that are not on their way from another. */
+  get backlog(): RangeSet {
+    const { sources, demands } = this.#parts
+    const others = (source: Source) => (source === this.source ? [] : [source.asked])
+    return sources.without(this.source.has.intersect(demands.need), others)
+  }
+
+  /** Whether this node lets anyone overtake, because a holder has told it to. */
+  isSteppedAside(now: number): boolean {
+    return now < this.#asideUntil
+  }
+
+  /** A head that steps aside must not give way to a node that is slower than it. */
+  mayBeOvertaken(): boolean {
+    return this.position.peers.length > 0 && !(this.position.limit === 0 && this.#lag.hasGrown)
+  }
+
+  /** When the next tick is due. */
+  tickMs(now: number): number {
+    if (this.#pingedAfterMs !== undefined || this.#helpers?.isSearching) return TICK_MS
+    const { shareOfAge, blocks, mostMs } = STEADY_TICK
+    return Math.max(TICK_MS, Math.min(mostMs, shareOfAge * (now - this.#since), blocks * this.#parts.meter.blockMs))
+  }
+
+  tick(now: number): void {
+    const { source, position } = this
+    const { sources, options } = this.#parts
+    if (source.silentMs < this.#quietMs) this.#pingedAfterMs = undefined
+    else if (this.#pingedAfterMs === undefined) {
+      this.#pingedAfterMs = source.silentMs
+      sources.tell(source, { type: 'ping' })
+    }
+    const isHeldUp = position.head === undefined && !source.asked.firstShared(source.has)
+    const patienceMs = Math.min(options.stallTimeoutMs / 3, isHeldUp ? HELD_UP_MS : STARVED_MS)
+    if (sources.helpers.length === 0) source.late = source.starvedMs > patienceMs
+    if (this.#isNearlyDone) return
+    if (position.peers.length === 0 && position.head === undefined) this.#seekHelp()
+    this.#helpers?.probe(now)
+  }
+
+  /** Returns the rates if the news shows that this node lags, and that no helpers would mend that. */
+  heard(news: News, now: number): Rates | undefined {
+    this.#pingedAfterMs = undefined
+    if (news.type === 'promise') this.position = news
+    if (news.type === 'yield' && !this.#isNearlyDone && this.#parts.sources.helpers.length === 0)
+      this.#asideUntil = now + ASIDE_MS
+    return news.type === 'have' ? this.#measure(now) : undefined
+  }
+
+  /** It still sends all that is on its way, and more for as long as a new lane takes to open. */
+  leave(): void {
+    const { source } = this
+    const { sources, meter } = this.#parts
+    const handover = IN_SOCKETS + Math.round((2 * this.#answerMs) / meter.blockMs)
+    sources.cancel(
+      source,
+      source.asked.minus(lowest(source.asked, source.dependable && !this.hasFailed ? handover : 0)),
+    )
+    sources.tell(source, { type: 'leave' })
+    source.role = 'leaving'
+    for (const set of [source.promised, source.has]) set.delete(0, Infinity)
+    for (const other of sources) other.isHelper = false
+  }
+
+  #measure(now: number): Rates | undefined {
+    const { demands, meter } = this.#parts
+    const isOpening = now + TICK_MS < this.#since + LANE_IN_ANSWERS * this.#answerMs
+    if (isOpening || this.#helpers?.isSearching || this.position.peers.length === 0) return undefined
+    const sample = { at: now, backlog: this.backlog.size, delivered: demands.delivered }
+    const rates = this.#lag.measure(sample, LAG_MS + meter.stallMs)
+    if (!rates || !this.position.helped || this.#helpers) return rates
+    this.#seekHelp()
+    return undefined
+  }
+
+  #seekHelp(): void {
+    this.#helpers ??= new Helpers(this.#parts, { abroad: this.source.foreign })
+  }
+
+  /** On a very slow link, a block or two may be in the way of any message. */
+  get #quietMs(): number {
+    return Math.max(PING_MS, Math.min(STARVED_MS / 4, 4 * this.#parts.meter.blockMs))
+  }
+
+  get #isNearlyDone(): boolean {
+    const { demands, meter } = this.#parts
+    return demands.need.size < NEARLY_DONE_S * meter.blocksPerSecond
+  }
+}
