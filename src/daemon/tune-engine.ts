@@ -9,7 +9,7 @@ export function tuneEngine(): void {
   // For base/garbage.ts. Only contexts that are made from now on get it by themselves.
   setFlagsFromString('--expose-gc')
   globalThis.gc = runInNewContext('gc') as NodeJS.GCFunction
-  // The data path is mostly calls into native code, and optimising it costs more than that wins back. So V8 waits eight
-  // times as long as usual, which only real loops reach. Later versions have a cheaper compiler for this, and not this flag.
-  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=540000')
+  // The data path is mostly calls into native code, and optimising the rest costs about what it wins back. So V8 waits three
+  // times as long as usual. Later versions have a cheaper compiler for this, and not this flag.
+  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=200000')
 }
