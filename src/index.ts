@@ -1,6 +1,8 @@
 export type {
   Fetched,
+  FollowStatus,
   Holder,
+  HookResult,
   Info,
   Listed,
   NodeProgress,

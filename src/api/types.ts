@@ -26,10 +26,44 @@ export interface Status {
   labels: Record<string, string>
   /** Provider records that have yet to go out. */
   unannounced: number
+  /** The tags that it follows. */
+  follows: FollowStatus[]
   /** What must never be published: the home, the store and the secret's file. */
   privatePaths: string[]
   /** Hashes by which a publisher knows a copy of the secret. Only on the control socket, and only when asked for. */
   secretFingerprints?: string[]
+}
+
+export type HookKind = 'check' | 'exec'
+
+/** How one hook of a follower went for one version. */
+export interface HookResult {
+  tag: string
+  /** The version's name. */
+  name: string
+  hook: HookKind
+  /** Of the `follow` entry that it belongs to. */
+  link?: string
+  /** It stays `failed` while it is tried again. It is `stopped` if the tag's move cut its first run short. */
+  state: 'running' | 'passed' | 'failed' | 'stopped'
+  attempts: number
+  /** How it ended, such as `exited with 3`. */
+  error?: string
+  /** The end of its standard output and error. Never on the shared socket. */
+  output?: string
+}
+
+export interface FollowStatus {
+  tag: string
+  /** `absent` until the tag is first set. */
+  state: 'absent' | 'fetching' | 'ready' | 'failed'
+  /** What the tag points at. */
+  wanted?: Pick<Resolved, 'name' | 'digest'>
+  /** What was last flipped to. */
+  current?: Pick<Resolved, 'name' | 'digest'>
+  error: string | null
+  /** For those two versions. */
+  hooks: HookResult[]
 }
 
 export interface PeerSummary {
@@ -179,6 +213,8 @@ export interface NodeProgress {
   /** What patches have saved the node on this broadcast. Absent if nothing. */
   savedBytes?: number
   error: string | null
+  /** The hooks that the node has run for this broadcast as a follower. Absent if none. */
+  hooks?: HookResult[]
   host?: string
   zone?: string
   pieceProtocol?: number

@@ -1,6 +1,6 @@
 import type { RolloutEvent } from '../api/types.ts'
 import type { Output } from './output.ts'
-import { rolloutTable } from './terminal/rollout-table.ts'
+import { rolloutOutput, rolloutTable } from './terminal/rollout-table.ts'
 
 type Watch = (onProgress: (event: RolloutEvent) => void) => Promise<unknown>
 
@@ -15,6 +15,6 @@ export async function showRollout(output: Output, watch: Watch): Promise<void> {
     })
   } finally {
     const last = latest
-    if (last) output.result(last.nodes, () => rolloutTable(last, process.stdout))
+    if (last) output.result(last.nodes, () => [...rolloutTable(last, process.stdout), ...rolloutOutput(last.nodes)])
   }
 }

@@ -14,7 +14,9 @@ export function waitingFor({ catalog, mesh }: Pick<Parts, 'catalog' | 'mesh'>): 
   return catalog.ready ? undefined : (mesh.waitingFor ?? 'the catalog has yet to arrive from a peer')
 }
 
-export function statusOf(parts: Pick<Parts, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers'>): Status {
+export function statusOf(
+  parts: Pick<Parts, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers'>,
+): Omit<Status, 'follows'> {
   const { mesh, catalog, store, transfers, settings } = parts
   return {
     peerId: mesh.id,

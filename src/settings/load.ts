@@ -38,7 +38,10 @@ export function loadSettings(given: SettingsInput = {}, env: Environment = proce
     stallTimeoutMs: first((layer) => layer.stall_timeout) ?? parseDuration('30s'),
     zone: first((layer) => layer.zone) || undefined,
     labels: first((layer) => layer.labels) ?? {},
-    follow: first((layer) => layer.follow) ?? [],
+    follow: (first((layer) => layer.follow) ?? []).map(({ timeout, ...entry }) => ({
+      ...entry,
+      timeoutMs: timeout ?? parseDuration('10m'),
+    })),
     store: {
       dir: storeDir,
       maxSize: first((layer) => layer.store?.max_size) ?? Infinity,
@@ -57,7 +60,10 @@ export function loadSettings(given: SettingsInput = {}, env: Environment = proce
       shared: first((layer) => layer.socket?.path) ?? join(storeDir, 'shared.sock'),
       groupId: first((layer) => layer.socket?.group),
     },
-    http: { listen: first((layer) => layer.http?.listen) || undefined },
+    http: {
+      listen: first((layer) => layer.http?.listen) || undefined,
+      hookOutput: first((layer) => layer.http?.hook_output) ?? 'owner',
+    },
     log: { level: first((layer) => layer.log?.level) ?? 'info' },
   }
   const problem = sharingProblem(settings) ?? followProblem(settings)

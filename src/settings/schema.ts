@@ -23,6 +23,11 @@ const text = z
 
 const scalar = <Out>(read: (text: string) => Out) => text.transform(reporting(read))
 
+const oneOf = <const Word extends string>(words: Word[]) =>
+  text
+    .transform((word) => word.toLowerCase())
+    .pipe(z.enum(words, `expected ${words.slice(0, -1).join(', ')} or ${words.at(-1)}`))
+
 const addresses = (read: (text: string) => string) =>
   z
     .union([z.string(), z.array(z.string())], 'expected a list of addresses')
@@ -48,7 +53,7 @@ const command = z
   )
   .transform((value) => (typeof value === 'string' ? ['/bin/sh', '-c', value] : value))
 
-export const FOLLOW_KEYS = ['tag', 'link', 'exec']
+export const FOLLOW_KEYS = ['tag', 'link', 'check', 'exec', 'timeout']
 
 /** `locate` makes paths absolute, since what they are relative to depends on where they were written. */
 export function settingsSchema(locate: (path: string) => string) {
@@ -58,7 +63,9 @@ export function settingsSchema(locate: (path: string) => string) {
     z.strictObject({
       tag: z.string('expected the tag to follow').transform(reporting(checkTag)),
       link: path.optional(),
+      check: command.optional(),
       exec: command.optional(),
+      timeout: scalar(values.readTimeLimit).optional(),
     }),
     'expected a list of tables: head each one [[follow]]',
   )
@@ -85,12 +92,8 @@ export function settingsSchema(locate: (path: string) => string) {
     lane: table({ enabled: scalar(values.readSwitch), port: scalar(values.readPort) }),
     dht: table({ record_lifetime: scalar(values.readPeriod) }),
     socket: table({ group: scalar(values.readGroup), path }),
-    http: table({ listen: scalar(values.readHttpListen) }),
-    log: table({
-      level: text
-        .transform((level) => level.toLowerCase())
-        .pipe(z.enum(['debug', 'info', 'warn', 'error', 'silent'], 'expected debug, info, warn, error or silent')),
-    }),
+    http: table({ listen: scalar(values.readHttpListen), hook_output: oneOf(['owner', 'anyone', 'nobody']) }),
+    log: table({ level: oneOf(['debug', 'info', 'warn', 'error', 'silent']) }),
   })
 }
 

@@ -48,6 +48,8 @@ export function readPeriod(text: string): number {
   throw refusal(text, 'is not between 1ms and 24d')
 }
 
+export const readTimeLimit = (text: string): number => (UNLIMITED.test(text) ? Infinity : readPeriod(text))
+
 /** A port alone stays on loopback: the page is for everyone only when an address says so. */
 export function readHttpListen(text: string): { host: string; port: number } | false {
   if (/^(off|false)$/i.test(text)) return false

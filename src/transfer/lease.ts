@@ -16,6 +16,8 @@ import type { Wanted } from './subject.ts'
 
 export interface LeaseDeps extends FetchDeps {
   log: Logger
+  /** A fetch has brought some of a broadcast here, and took this long. */
+  onFetched: (ms: number) => void
 }
 
 export interface LeaseOptions {
@@ -118,7 +120,7 @@ export class Lease {
   async #run(fetch: Fetch, signal: AbortSignal): Promise<void> {
     const { copy, ended } = this.#options
     const began = performance.now()
-    if (copy.complete) logged.add(copy)
+    const wasWhole = copy.complete
     this.#fetches.add(fetch)
     try {
       await fetch.run([signal, ended])
@@ -128,17 +130,18 @@ export class Lease {
     } finally {
       this.#fetches.delete(fetch)
     }
-    this.#log(fetch, Math.round(performance.now() - began))
+    this.#log(fetch, Math.round(performance.now() - began), wasWhole)
   }
 
-  #log({ tally: { fetchedBytes, savedBytes }, totalBytes, damaged }: Fetch, ms: number): void {
+  #log({ tally: { fetchedBytes, savedBytes }, totalBytes, damaged }: Fetch, ms: number, wasWhole: boolean): void {
     const { log } = this.#deps
     const { broadcast, copy } = this.#options
     const { name } = broadcast
     if (!damaged.isEmpty) log.warn({ name, blocks: damaged.size }, `repaired damage to ${name} in the store`)
-    if (logged.has(copy) || (fetchedBytes === 0 && !copy.complete)) return
+    if (wasWhole || logged.has(copy) || (fetchedBytes === 0 && !copy.complete)) return
     if (copy.complete) logged.add(copy)
     const what = `${copy.complete ? '' : 'part of '}${name} (${showSize(totalBytes)})`
     log.info({ name, fetchedBytes, savedBytes, ms }, `fetched ${what} in ${prettyMs(ms)}`)
+    if (!broadcast.isPatch) this.#deps.onFetched(ms)
   }
 }

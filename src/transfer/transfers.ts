@@ -1,6 +1,6 @@
 // A reader takes a `Lease` here, and each thing that it wants is a `Fetch`. A fetch makes a demand of its subject's
 // swarm, whose driver turns requests into jobs for the movers. The store's `Volume` records what they report.
-import { setMaxListeners } from 'node:events'
+import { EventEmitter, setMaxListeners } from 'node:events'
 import type { Logger } from 'pino'
 import type { Progress } from '../api/types.ts'
 import { BcastdError } from '../base/errors.ts'
@@ -39,7 +39,7 @@ const BULK_BYTES = MIB
 const BUSY_MS = 1500
 
 /** Moves blocks between this node's store and its peers'. */
-export class Transfers {
+export class Transfers extends EventEmitter<{ fetched: [ms: number] }> {
   readonly #deps: LeaseDeps
   readonly #links: Links
   readonly #repairs: Repairs
@@ -48,11 +48,13 @@ export class Transfers {
   #lastBulk = { bytes: 0, at: -Infinity }
 
   constructor(deps: TransfersDeps, settings: SwarmsSettings & Pick<Settings, 'threads'>) {
+    super()
     const { mesh, store, log } = deps
     const open = (broadcast: Wanted, signal: AbortSignal) => this.open(broadcast, { signal })
     const repairs = new Repairs({ log, open, named: (digest) => deps.named(digest) }, this.#stopping.signal)
     const swarms = new Swarms({ ...deps, inspect: (view, block) => repairs.inspect(view, block) }, settings)
-    this.#deps = { ...deps, swarms, patching: new Patching({ ...deps, open }, settings) }
+    const onFetched = (ms: number) => void this.emit('fetched', ms)
+    this.#deps = { ...deps, onFetched, swarms, patching: new Patching({ ...deps, open }, settings) }
     this.#links = swarms.links
     this.#repairs = repairs
     store.on('replaced', () =>

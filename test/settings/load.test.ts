@@ -60,13 +60,15 @@ test('lists and tables have variables too', () => {
     lane: { enabled: false },
     http: { listen: { host: '127.0.0.1', port: 9470 } },
   })
-  expect(fromVariables({ BCASTD_FOLLOW: '[{"tag":"a","exec":["x"]}]' }).follow).toEqual([{ tag: 'a', exec: ['x'] }])
+  expect(fromVariables({ BCASTD_FOLLOW: '[{"tag":"a","exec":["x"]}]' }).follow).toEqual([
+    { tag: 'a', exec: ['x'], timeoutMs: 600_000 },
+  ])
 })
 
 test("a file's paths start from the file, and a command in one string goes to the shell", async () => {
   const settings = await fromFile('[[follow]]\ntag = "prod"\nlink = "current"\nexec = "echo a > b"')
   expect(settings.follow).toEqual([
-    { tag: 'prod', link: join(settings.home, 'current'), exec: ['/bin/sh', '-c', 'echo a > b'] },
+    { tag: 'prod', link: join(settings.home, 'current'), exec: ['/bin/sh', '-c', 'echo a > b'], timeoutMs: 600_000 },
   ])
 })
 
@@ -129,4 +131,16 @@ test('the sample file loads with every line switched on, and it and the manual c
     expect(switchedOn).toMatch(new RegExp(`^(${key.split('.').at(-1)} =|\\[+${key}\\])`, 'm'))
     expect(manual).toContain(`\`${key}\``)
   }
+})
+
+test('a follow takes a check and a time limit', async () => {
+  const followWith = async (line: string) => (await fromFile(`[[follow]]\ntag = "prod"\n${line}`)).follow[0]
+  expect(await followWith('check = ["vet", "-q"]\ntimeout = 90')).toMatchObject({
+    check: ['vet', '-q'],
+    timeoutMs: 90_000,
+  })
+  expect(await followWith('timeout = "unlimited"')).toMatchObject({ timeoutMs: Infinity })
+  await expect(followWith('timeout = 0')).rejects.toThrow(/follow.timeout: .* between 1ms and 24d/)
+  await expect(followWith('chek = "vet"')).rejects.toThrow(/did you mean follow.check/)
+  expect(() => fromVariables({ BCASTD_HTTP_HOOK_OUTPUT: 'true' })).toThrow(/expected owner, anyone or nobody/)
 })

@@ -5,7 +5,7 @@ import { showRollout } from '../show-rollout.ts'
 export function addPush(context: Context): void {
   context
     .command('push <ref>', 'have every node fetch a broadcast now', {
-      details: `Waits, and fails naming the nodes that did not finish. ${REF_HELP}`,
+      details: `Waits, and fails naming the nodes that did not finish or whose hooks failed. ${REF_HELP}`,
       examples: ['bcastd push broadcast_3', 'bcastd push prod --to role=gpu --to zone=eu-1 --min-ready 95%'],
     })
     .option('--to <key=value>', 'only nodes with this label; may be repeated', label)

@@ -8,7 +8,7 @@ export function addRollout(context: Context): void {
       details: REF_HELP,
       examples: ['bcastd rollout prod', 'bcastd rollout prod --wait'],
     })
-    .option('--wait', 'keep watching until the nodes have finished')
+    .option('--wait', 'keep watching until the nodes have finished, and fail if one has failed')
     .action(async (ref: string, { wait }: { wait?: boolean }) => {
       const { output, signal } = context
       const cluster = await context.connect()

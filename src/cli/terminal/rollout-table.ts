@@ -1,5 +1,6 @@
 import type { NodeProgress, RolloutEvent } from '../../api/types.ts'
 import { showSize } from '../../base/sizes.ts'
+import { failedOutput, hookStates } from './hook-output.ts'
 import { type Column, table } from './table.ts'
 import { bar, type Colour, count, percent, rate, shortPeer } from './text.ts'
 
@@ -13,6 +14,8 @@ const STATES: Record<NodeProgress['state'], Colour> = {
   ready: 'green',
 }
 const ORDER = Object.keys(STATES)
+/** A bad version tends to fail alike everywhere. */
+const MOST_QUOTED = 3
 
 export function rolloutSummary({ broadcast, nodes }: Omit<RolloutEvent, 'event'>): string {
   const inState = (state: string) => nodes.filter((node) => node.state === state).length
@@ -42,6 +45,7 @@ export function rolloutTable(event: RolloutEvent, stream: NodeJS.WriteStream, { 
       spare: 1,
     },
     { title: 'SAVED', cell: (node) => (node.savedBytes ? showSize(node.savedBytes) : ''), align: 'right', spare: 1 },
+    { title: 'HOOKS', cell: (node) => hookStates(node.hooks), spare: 1 },
     { title: 'ERROR', cell: (node) => node.error ?? '', claims: 24 },
   ]
   const nodes = event.nodes.toSorted(
@@ -52,3 +56,11 @@ export function rolloutTable(event: RolloutEvent, stream: NodeJS.WriteStream, { 
   const more = hidden > 0 ? [`and ${hidden} more`] : []
   return [...table(columns, shown, { stream, clip: live }), ...more, rolloutSummary(event)]
 }
+
+/** The end of what failed hooks have printed, for the first few nodes. */
+export const rolloutOutput = (nodes: NodeProgress[]): string[] =>
+  nodes
+    .map(({ peerId, host, hooks }) => failedOutput(`${shortPeer(peerId)}${host ? ` (${host})` : ''}`, hooks))
+    .filter((lines) => lines.length > 0)
+    .slice(0, MOST_QUOTED)
+    .flat()

@@ -19,7 +19,11 @@ export class Pause {
 
 const FIRST_RETRY_MS = 500
 const MAX_RETRY_MS = 30_000
+/** A hook may be as costly as loading a model. */
+const MAX_HOOK_RETRY_MS = 5 * 60_000
 
 /** Spread out, since a whole fleet tends to fail at the same moment. */
-export const retryDelay = (failures: number): number =>
-  Math.min(MAX_RETRY_MS, FIRST_RETRY_MS * 2 ** (failures - 1) * (1 + Math.random()))
+export const retryDelay = (failures: number, maxMs = MAX_RETRY_MS): number =>
+  Math.min(maxMs, FIRST_RETRY_MS * 2 ** (failures - 1) * (1 + Math.random()))
+
+export const hookRetryDelay = (failures: number): number => retryDelay(failures, MAX_HOOK_RETRY_MS)

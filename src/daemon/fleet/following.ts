@@ -1,10 +1,11 @@
+import type { FollowStatus, HookKind, HookResult } from '../../api/types.ts'
 import { waitAtMost } from '../../base/waiting.ts'
 import type { BroadcastRecord } from '../../catalog/catalog.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 import { Follower } from './follower.ts'
+import type { Audience, Pending } from './hook-results.ts'
 import { Hooks } from './hooks.ts'
-import type { Pending } from './installation.ts'
 
 /** Well within the time that a survey gives a node to answer. */
 const ASK_KEEPERS_MS = 1000
@@ -35,27 +36,40 @@ export class Following {
     catalog.on('tagged', (tag) => this.#followers.get(tag)?.update())
     // A tag's move may arrive before the name that it points at.
     catalog.on('named', updateAll).on('destroyed', updateAll).on('ready', updateAll)
-    for (const follower of this.#followers.values()) await follower.start()
+    for (const follower of this.#all) await follower.start()
   }
 
-  /** How many tags point at a version that is not in place. */
+  /** How many tags point at a version that is not ready. */
   async behind(): Promise<number> {
-    return (await pendingOf([...this.#followers.values()])).length
+    return (await Promise.all(this.#all.map((follower) => follower.pending()))).filter(Boolean).length
   }
 
-  /** Set while a followed tag points at this digest and it is not in place. */
+  /** Set while this digest is on its way to being ready for some tag. */
   async pending(digest: string): Promise<Pending | undefined> {
-    const all = await pendingOf(this.#wanting(digest))
-    return all.find(({ error }) => error) ?? all[0]
+    const all = await Promise.all(this.#all.map((follower) => follower.pendingFor(digest)))
+    return all.find((pending) => pending?.failure ?? pending?.error) ?? all.find(Boolean)
+  }
+
+  /** How the hooks went for this digest, also if its tags have moved on since. */
+  resultsOf(digest: string): HookResult[] {
+    return this.#all.flatMap((follower) => follower.resultsOf(digest))
+  }
+
+  statuses(audience: Audience): Promise<FollowStatus[]> {
+    return Promise.all(this.#all.map((follower) => follower.status(audience)))
+  }
+
+  runsOf(kind: HookKind, tag: string): { passed: number; failed: number } {
+    return this.#hooks.runsOf(kind, tag)
   }
 
   /** Its tag may have moved on, and it has no pin yet. */
   isFetching(broadcast: BroadcastRecord): boolean {
-    return [...this.#followers.values()].some((follower) => follower.isFetching(broadcast))
+    return this.#all.some((follower) => follower.isFetching(broadcast))
   }
 
   retryNow(digest: string): void {
-    for (const follower of this.#wanting(digest)) follower.retryNow()
+    for (const follower of this.#all) follower.retryNow(digest)
   }
 
   /** Another node says that these tags point at the digest. Its question may have overtaken the news of their moves. */
@@ -71,8 +85,8 @@ export class Following {
     )
   }
 
-  #wanting(digest: string): Follower[] {
-    return [...this.#followers.values()].filter(({ wanted }) => wanted === digest)
+  get #all(): Follower[] {
+    return [...this.#followers.values()]
   }
 
   async #unpinUnfollowed(): Promise<void> {
@@ -82,9 +96,4 @@ export class Following {
       for (const pin of pins) if (!this.#followers.has(pin.slice('follow:'.length))) await store.unpin(digest, pin)
     }
   }
-}
-
-async function pendingOf(followers: Follower[]): Promise<Pending[]> {
-  const all = await Promise.all(followers.map((follower) => follower.pending()))
-  return all.filter((pending) => pending !== undefined)
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { readlink } from 'node:fs/promises'
 import PQueue from 'p-queue'
+import type { HookResult } from '../../api/types.ts'
 import { messageOf } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
 import type { BroadcastRecord } from '../../catalog/catalog.ts'
@@ -11,18 +12,16 @@ import type { Readers } from '../read/readers.ts'
 import { JsonTable } from '../table.ts'
 import { Pause, retryDelay } from './backoff.ts'
 import { flipLink } from './flip-link.ts'
+import type { Pending } from './hook-results.ts'
 
 /** The version that the links point at. */
 export interface Installed {
   ref: string
   digest: string
+  /** Whether every `exec` has passed. */
   hooksRan: boolean
-}
-
-/** Why a followed version is not in place. */
-export interface Pending {
-  /** Why the last try failed. Another will follow. */
-  error?: string
+  /** Of its checks, and of `exec` too once all have passed. */
+  results?: HookResult[]
 }
 
 const MIN_CHECK_INTERVAL_MS = 5000
@@ -35,7 +34,7 @@ type Deps = Pick<Parts, 'log' | 'shutdown' | 'db' | 'catalog' | 'store'> & { rea
 /** The version of one tag that is in place on this node: its links, its pins, and mending them when they break. */
 export class Installation {
   version: Installed | undefined
-  readonly pin: Pin
+  readonly #pin: Pin
   readonly #deps: Deps
   readonly #tag: string
   readonly #links: string[]
@@ -43,7 +42,6 @@ export class Installation {
   /** A flip to a new version and the mending of the old one must not cross. */
   readonly #changes = new PQueue({ concurrency: 1 })
   readonly #pause = new Pause()
-  /** Unknown after a start, until the version has been checked. */
   #path: string | undefined
   #damage: Pending | undefined
   #mending: Scope | undefined
@@ -53,36 +51,49 @@ export class Installation {
     this.#tag = tag
     this.#links = links
     this.#saved = new JsonTable(deps.db, 'follow')
-    this.pin = `follow:${tag}`
+    this.#pin = `follow:${tag}`
+  }
+
+  /** Where the version lies. Unknown after a start, until it has been looked at. */
+  get path(): string | undefined {
+    return this.#path
+  }
+
+  /** What the last look found wrong, until it is mended. */
+  get damage(): Pending | undefined {
+    return this.#damage
   }
 
   async load(): Promise<void> {
     this.version = await this.#saved.get(this.#tag)
     // A database that was put back from an older copy does not know where the links have gone since.
-    for (const digest of await this.#linked()) await this.#deps.store.pin(digest, this.pin)
+    for (const digest of await this.#linked()) await this.#deps.store.pin(digest, this.#pin)
   }
 
-  /** Flips the links to a version that is whole at `path`. The one before it stays pinned, for a rollback. */
-  install(broadcast: BroadcastRecord, path: string): Promise<void> {
+  /** Pins a version that is whole at `path`, and flips the links to it. The one before it stays pinned, for a rollback. */
+  install(broadcast: BroadcastRecord, path: string, results: HookResult[]): Promise<void> {
     return this.#changes.add(async () => {
       const { digest } = broadcast
       const before = this.version
       const linked = (await this.#linked()).filter((other) => other !== digest)
+      await this.#deps.store.pin(digest, this.#pin)
       await this.#flip(path)
       if (before?.digest !== digest)
         await this.#unpinAllBut([digest, ...(linked.length > 0 ? linked : [before?.digest])])
-      if (before?.ref !== refOf(broadcast)) await this.#save({ ref: refOf(broadcast), digest, hooksRan: false })
+      if (before?.ref !== refOf(broadcast))
+        await this.#save({ ref: refOf(broadcast), digest, hooksRan: false, results })
       this.#path = path
       this.#damage = undefined
       this.#mending?.abort()
     })
   }
 
-  noteHooksRan(version: Installed): Promise<void> {
+  noteHooksRan(version: Installed, results: HookResult[]): Promise<void> {
     return this.#changes.add(async () => {
       if (this.version !== version) return
-      await this.#saved.put(this.#tag, { ...version, hooksRan: true })
-      version.hooksRan = true
+      const passed = { hooksRan: true, results }
+      // They have passed even if a full disk cannot record that.
+      await this.#saved.put(this.#tag, { ...version, ...passed }).finally(() => Object.assign(version, passed))
     })
   }
 
@@ -91,10 +102,9 @@ export class Installation {
     return this.#changes.add(() => this.#unpinAllBut([digest, this.version?.digest]))
   }
 
-  /** Looks at the links and the files. If they are not right, it says so and has them mended. */
-  async check(): Promise<Pending | undefined> {
+  /** Looks at the links and the files. If they are not right, it notes the damage and has them mended. */
+  async look(): Promise<void> {
     if (!this.#damage && (await this.#inspect())) this.#pause.wake()
-    return this.#damage
   }
 
   retryNow(): void {
@@ -126,7 +136,7 @@ export class Installation {
   async #isSound({ digest }: Installed): Promise<boolean> {
     const path = this.#path
     const { store } = this.#deps
-    if (path === undefined || !existsSync(path) || !store.holding(digest)?.pins.includes(this.pin)) return false
+    if (path === undefined || !existsSync(path) || !store.holding(digest)?.pins.includes(this.#pin)) return false
     if ((await this.#linkTargets()).some((target) => target !== path)) return false
     return (await store.look(digest).catch(() => 'lacking')) !== 'lacking'
   }
@@ -138,7 +148,7 @@ export class Installation {
     const { signal } = scope
     try {
       const broadcast = await catalog.resolve(this.version!.ref, { signal })
-      const path = await readers.fetchWhole(broadcast, { pin: this.pin, signal })
+      const path = await readers.fetchWhole(broadcast, { pin: this.#pin, signal })
       await this.#changes.add(async () => {
         signal.throwIfAborted()
         await this.#flip(path)
@@ -178,8 +188,8 @@ export class Installation {
   async #unpinAllBut(kept: (string | undefined)[]): Promise<boolean> {
     const { store } = this.#deps
     const needed = [...kept, ...(await this.#linked())]
-    const spare = store.pinnedBy(this.pin).filter((digest) => !needed.includes(digest))
-    for (const digest of spare) await store.unpin(digest, this.pin)
+    const spare = store.pinnedBy(this.#pin).filter((digest) => !needed.includes(digest))
+    for (const digest of spare) await store.unpin(digest, this.#pin)
     return spare.length > 0
   }
 }

@@ -6,16 +6,22 @@ import { wireDigest, wireText } from '../calls.ts'
 import type { Parts } from '../parts.ts'
 import type { Readers } from '../read/readers.ts'
 import type { Following } from './following.ts'
+import { type Audience, errorFor, resultsFor, wireHookResult } from './hook-results.ts'
 import { MAX_CELLS } from './piece-cells.ts'
 import type { Prefetch } from './prefetches.ts'
 
 /** A broadcast, and the tags that the asker knows to point at it. */
-export const wireQuestion = z.object({ digest: wireDigest, tags: z.array(wireText).default([]) })
+export const wireQuestion = z.object({
+  digest: wireDigest,
+  tags: z.array(wireText).default([]),
+  withOutput: z.boolean().default(false),
+})
 type Question = z.infer<typeof wireQuestion>
 
-export const questionAbout = (catalog: Catalog, broadcast: BroadcastRecord): Question => ({
+export const questionAbout = (catalog: Catalog, broadcast: BroadcastRecord, { withOutput }: Audience): Question => ({
   digest: broadcast.digest,
   tags: catalog.tagsOf(broadcast),
+  withOutput,
 })
 
 export const wireProgress = z.object({
@@ -26,6 +32,7 @@ export const wireProgress = z.object({
   bytesPerSecond: z.number().nonnegative(),
   savedBytes: z.number().nonnegative().optional(),
   error: wireText.nullable(),
+  hooks: z.array(wireHookResult).optional(),
   host: wireText.optional(),
   zone: wireText.optional(),
   pieceProtocol: z.int().positive().default(UNSTATED_PIECE_PROTOCOL),
@@ -37,11 +44,12 @@ export type ProgressDeps = Pick<Parts, 'settings' | 'store' | 'transfers'> & { r
 
 /**
  * How far a broadcast has come on this node: the one rule for `push`, `rollout` and the status page. It is ready when
- * its files are on the disk and the links of the tags that point at it lead there. `prefetch` is a push's own fetch.
+ * its files are on the disk, and for each followed tag that points at it, the links lead there and the hooks have passed.
+ * `prefetch` is a push's own fetch.
  */
 export async function ownProgress(
   { store, transfers, readers, following, settings }: ProgressDeps,
-  { digest, tags }: Question,
+  { digest, tags, ...audience }: Question,
   prefetch?: Prefetch,
 ): Promise<OwnProgress> {
   await following.hearOf(digest, tags)
@@ -53,10 +61,14 @@ export async function ownProgress(
   const heldBytes = store.holding(digest)?.heldBytes ?? 0
   const bytesPerSecond = Math.round(progress?.bytesPerSecond ?? 0)
   const self = { host: hostname(), zone: settings.zone, pieceProtocol: PIECE_PROTOCOL_VERSION }
-  const facts = { heldBytes, bytesPerSecond, savedBytes: transfers.savedOn(digest) || undefined, error: null, ...self }
+  const results = following.resultsOf(digest)
+  const hooks = results.length > 0 ? resultsFor(audience, results) : undefined
+  const savedBytes = transfers.savedOn(digest) || undefined
+  const facts = { heldBytes, bytesPerSecond, savedBytes, error: null, hooks, ...self }
 
   const isChecked = !prefetch || prefetch.outcome !== undefined
   if (look === 'whole' && !pending && isChecked) return { ...facts, state: 'ready' }
+  if (pending?.failure) return { ...facts, state: 'failed', error: errorFor(audience, pending)! }
   if (prefetch?.outcome?.error) return { ...facts, state: 'failed', error: prefetch.outcome.error }
   if (wasBusy || progress || (pending && !pending.error)) return { ...facts, state: 'fetching' }
   if (look === 'unsure') return { ...facts, state: 'fetching', checking: true }

@@ -58,14 +58,14 @@ export class Pushes {
   ): Promise<void> {
     const { calls, catalog, rollouts, settings } = this.#deps
     const order = { id: randomUUID(), name: broadcast.name, to }
+    // Only the control socket can push.
+    const asking = { withOutput: true, signal }
     const watch = new Watch(settings.stallTimeoutMs)
     const isEnough = (nodes: NodeProgress[]) => nodes.filter(isReady).length / nodes.length >= minReady
     for (;;) {
       await catalog.resolve(refOf(broadcast), { signal })
-      const heard = await calls.survey(PUSH, { ...order, ...questionAbout(catalog, broadcast) }, signal)
-      const { answers, silent } = isMixed(heard)
-        ? markStranded(heard, await rollouts.ask(broadcast, { signal }))
-        : heard
+      const heard = await calls.survey(PUSH, { ...order, ...questionAbout(catalog, broadcast, asking) }, signal)
+      const { answers, silent } = isMixed(heard) ? markStranded(heard, await rollouts.ask(broadcast, asking)) : heard
       const connected = this.#connectedTargets(to)
       watch.record({ answers, silent: silent.filter((peerId) => connected.includes(peerId)) })
       if (silent.length > 0 && isEnough(watch.nodes)) {

@@ -1,6 +1,6 @@
 import { refOf } from '../../content/reference.ts'
 
-interface Move {
+export interface Move {
   name: string
   digest: string
   rollback: boolean

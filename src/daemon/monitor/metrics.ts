@@ -1,11 +1,14 @@
 import { Counter, Gauge, Registry } from 'prom-client'
 import { VERSION } from '../../base/version.ts'
 import type { Services } from '../services.ts'
+import { addFetchMetrics } from './fetch-metrics.ts'
+import { addFollowMetrics } from './follow-metrics.ts'
 
-type Deps = Pick<Services, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'following'>
+type Deps = Pick<Services, 'settings' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'readers' | 'following'>
 
-/** Every figure is read when it is scraped, so metrics cost nothing in between. No label holds a user's text. */
-export function createMetrics({ mesh, catalog, store, transfers, following, settings }: Deps): Registry {
+/** Nearly every figure is read when it is scraped, so metrics cost next to nothing in between. */
+export function createMetrics(deps: Deps): Registry {
+  const { mesh, catalog, store, transfers, following, settings } = deps
   // Not the global registry, which may belong to the program that embeds this node.
   const registry = new Registry()
   const registers = [registry]
@@ -38,7 +41,7 @@ export function createMetrics({ mesh, catalog, store, transfers, following, sett
   gauge('bcastd_copies', 'Whole copies on this node.', () => count((digest) => store.holding(digest)?.complete))
   gauge('bcastd_pinned_copies', 'Pinned copies on this node.', () => count((digest) => store.holding(digest)?.pins[0]))
   gauge('bcastd_fetches', 'Broadcasts being fetched.', () => count((digest) => transfers.progress(digest)))
-  gauge('bcastd_follows_behind', 'Followed tags whose current version is not in place.', () => following.behind())
+  gauge('bcastd_follows_behind', 'Followed tags whose current version is not ready.', () => following.behind())
   gauge('bcastd_store_bytes', 'Bytes in the store.', () => store.usedBytes)
   gauge('bcastd_store_quota_bytes', 'The quota of the store.', () => settings.store.maxSize)
   gauge('bcastd_unannounced_records', 'Provider records that have yet to go out.', () => mesh.providers.backlog)
@@ -52,5 +55,7 @@ export function createMetrics({ mesh, catalog, store, transfers, following, sett
   )
   counter('process_cpu_seconds_total', 'CPU time used.', cpuSeconds)
   gauge('process_resident_memory_bytes', 'Resident memory.', () => process.memoryUsage.rss())
+  addFetchMetrics(registry, deps)
+  addFollowMetrics(registry, deps)
   return registry
 }

@@ -1,13 +1,16 @@
+import type { Socket } from 'node:net'
 import { Hono } from 'hono'
 import { secureHeaders } from 'hono/secure-headers'
 import { failureOf } from '../../api/failure.ts'
 import { BcastdError, messageOf } from '../../base/errors.ts'
 import { STATUSES } from '../control/statuses.ts'
+import type { Audience } from '../fleet/hook-results.ts'
 import { type App, close, listen } from '../listen.ts'
 import type { Services } from '../services.ts'
 import { waitingFor } from '../views.ts'
 import { isOwnHost } from './hosts.ts'
 import { createMetrics } from './metrics.ts'
+import { isOwnUser } from './own-user.ts'
 import html from './page/index.html?raw'
 import script from './page/page.js?raw'
 import { Snapshots } from './snapshots.ts'
@@ -27,9 +30,20 @@ export async function serveMonitor(services: Services, where: { host: string; po
   services.shutdown.defer('status page', () => close(server))
 }
 
+/** Who may see what hooks have printed. A connection is looked up once. */
+function audiences(rule: Services['settings']['http']['hookOutput']): (socket: Socket) => Promise<Audience> {
+  const known = new WeakMap<Socket, Promise<boolean>>()
+  return async (socket) => {
+    if (rule !== 'owner') return { withOutput: rule === 'anyone' }
+    if (!known.has(socket)) known.set(socket, isOwnUser(socket))
+    return { withOutput: await known.get(socket)! }
+  }
+}
+
 function monitorApp(services: Services, listenHost: string): App {
   const metrics = createMetrics(services)
   const snapshots = new Snapshots(services)
+  const audienceOf = audiences(services.settings.http.hookOutput)
   const app: App = new Hono()
   app.onError((error, c) => {
     const failure = failureOf(error)
@@ -52,7 +66,7 @@ function monitorApp(services: Services, listenHost: string): App {
     }),
   )
 
-  // These three give only numbers and a word, so they answer under whatever name a monitoring system uses.
+  // These three give only numbers and the followed tags' names, so they answer under whatever name a monitoring system uses.
   app.get('/healthz', (c) => c.text('ok\n'))
   app.get('/readyz', (c) => (waitingFor(services) ? c.text('not ready\n', 503) : c.text('ready\n')))
   app.get('/metrics', async (c) => c.body(await metrics.metrics(), 200, { 'content-type': metrics.contentType }))
@@ -68,7 +82,10 @@ function monitorApp(services: Services, listenHost: string): App {
   app.get('/page.js', (c) => c.body(script, 200, { 'content-type': 'text/javascript; charset=utf-8' }))
   app.get('/page.css', (c) => c.body(style, 200, { 'content-type': 'text/css; charset=utf-8' }))
   app.get('/overview.json', (c) => c.json(snapshots.overview()))
-  app.get('/pieces/:digest', async (c) => c.json(await snapshots.pieceMap(c.req.param('digest'))))
+  app.get('/tags.json', async (c) => c.json(await snapshots.tags(await audienceOf(c.env.incoming.socket))))
+  app.get('/pieces/:digest', async (c) =>
+    c.json(await snapshots.pieceMap(c.req.param('digest'), await audienceOf(c.env.incoming.socket))),
+  )
   for (const path of new Set(app.routes.flatMap(({ method, path }) => (method === 'GET' ? path : [])))) {
     const failure = failureOf(new BcastdError('usage', 'the status page takes only GET and HEAD'))
     app.all(path, (c) => c.json(failure, 405, { allow: 'GET, HEAD' }))

@@ -1,3 +1,4 @@
+import { EventEmitter } from 'node:events'
 import { LRUCache } from 'lru-cache'
 import { BcastdError } from '../../base/errors.ts'
 import { Scope } from '../../base/scope.ts'
@@ -11,12 +12,13 @@ import type { Parts } from '../parts.ts'
 type Deps = Pick<Parts, 'mesh' | 'catalog' | 'store' | 'transfers'>
 
 /** Lends out broadcasts by name. Transfers know only digests, and two names with one digest are destroyed apart. */
-export class Readers {
+export class Readers extends EventEmitter<{ failed: [BcastdError] }> {
   readonly #deps: Deps
   readonly #open = new Map<Scope, string>()
   readonly #failures = new LRUCache<string, string>({ max: 1000 })
 
   constructor(deps: Deps) {
+    super()
     this.#deps = deps
     deps.catalog.on('destroyed', (destroyed, reason) => {
       for (const [scope, ref] of this.#open) if (ref === refOf(destroyed)) scope.abort(reason)
@@ -43,6 +45,7 @@ export class Readers {
       scope.signal.throwIfAborted()
       if (error instanceof BcastdError && error.code !== 'usage' && error.code !== 'path') {
         this.#failures.set(broadcast.digest, error.message)
+        this.emit('failed', error)
       }
       throw error
     } finally {
@@ -54,12 +57,21 @@ export class Readers {
   }
 
   /** Fetches all of it for the node's own sake, and returns its path. With a pin, it is on disk by then. */
-  fetchWhole(broadcast: BroadcastRecord, { pin, signal }: { pin?: Pin; signal: AbortSignal }): Promise<string> {
+  fetchWhole(broadcast: BroadcastRecord, options: { pin?: Pin; signal: AbortSignal }): Promise<string> {
+    return this.useWhole(broadcast, options, (path) => path)
+  }
+
+  /** The same, and keeps it from eviction while `work` runs. */
+  useWhole<Result>(
+    broadcast: BroadcastRecord,
+    { pin, signal }: { pin?: Pin; signal: AbortSignal },
+    work: (path: string, signal: AbortSignal) => Result | Promise<Result>,
+  ): Promise<Result> {
     return this.use(broadcast, { signal }, async (lease, signal) => {
       await lease.fetch({ signal })
       await Promise.all([pin && this.#deps.store.pin(broadcast.digest, pin), lease.leaveTick()])
       this.forgetFailure(broadcast.digest)
-      return (await lease.placeOf()).path
+      return work((await lease.placeOf()).path, signal)
     })
   }
 

@@ -23,7 +23,8 @@ export function fleetRoutes(router: Router, { pushes, rollouts }: Deps): void {
     const { wait } = exchange.query(rolloutQuery)
     const broadcast = await exchange.broadcast()
     const report = reporter(exchange, broadcast)
-    if (wait) await rollouts.wait(broadcast, exchange.signal, report)
-    else report('done', await rollouts.check(broadcast, exchange.signal))
+    const options = { withOutput: router.role === 'owner', signal: exchange.signal }
+    if (wait) await rollouts.wait(broadcast, options, report)
+    else report('done', await rollouts.check(broadcast, options))
   })
 }

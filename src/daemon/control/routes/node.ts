@@ -5,11 +5,15 @@ import { peersOf, statusOf } from '../../views.ts'
 import { statusQuery, verifyBody } from '../inputs.ts'
 import type { Router } from '../router.ts'
 
-type Deps = Pick<Services, 'settings' | 'shutdown' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'keyDetector'>
+type Deps = Pick<
+  Services,
+  'settings' | 'shutdown' | 'mesh' | 'catalog' | 'store' | 'transfers' | 'keyDetector' | 'following'
+>
 
 export function nodeRoutes(router: Router, deps: Deps): void {
-  router.anyone('GET', '/v1/status', (exchange): Status => {
-    const status = statusOf(deps)
+  router.anyone('GET', '/v1/status', async (exchange): Promise<Status> => {
+    const follows = await deps.following.statuses({ withOutput: router.role === 'owner' })
+    const status = { ...statusOf(deps), follows }
     if (router.role !== 'owner') return { ...status, privatePaths: [] }
     const { fingerprints } = exchange.query(statusQuery)
     return fingerprints ? { ...status, secretFingerprints: deps.keyDetector.fingerprints } : status

@@ -1,4 +1,4 @@
-// Runs in the browser. Text reaches the page only through `append`, so no name is ever read as markup.
+// Runs in the browser. Text reaches the page only through `append`, so no name or output is ever read as markup.
 const REFRESH_MS = 1000
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB']
 
@@ -56,6 +56,45 @@ function broadcastRow({ name, ref, filename, tags, size, held, heldBytes, pins, 
   )
 }
 
+function tagRow({ tag, name = 'nothing', followers, ready, failed }) {
+  const readiness = badge(ready === followers ? 'ready' : 'fetching', `${ready} of ${followers} ready`)
+  const states = followers === 0 ? [element('span', 'quiet', 'none')] : [readiness]
+  if (failed > 0) states.push(badge('failed', `${failed} failed`))
+  return row(cell(badge('tag', tag)), cell(name), cell(...states))
+}
+
+function hookFailure({ hook, name, link, error, attempts, output }) {
+  const tries = `${attempts} ${attempts === 1 ? 'try' : 'tries'}`
+  const facts = [`${name}: ${error}`, link, tries].filter(Boolean).join(' · ')
+  return element('div', '', badge('failed', hook), facts, output ? element('pre', 'output', output) : '')
+}
+
+function failureRow({ tag, current = 'nothing', error, hooks, ...node }) {
+  const causes = hooks.map(hookFailure)
+  const isExplained = hooks.some(({ hook }) => error.startsWith(`${hook} `))
+  return row(
+    nodeName(node),
+    cell(badge('tag', tag)),
+    cell(current),
+    element('td', 'wide text', isExplained ? '' : error, ...causes),
+  )
+}
+
+function showTags({ tags, tagCount, failures, failureCount, silentCount, withOutput }) {
+  const notes = (...texts) => texts.filter(Boolean).join(' · ')
+  const cut = (shown, count) => shown.length < count && `${shown.length} of ${count} shown`
+  show('tag-summary', notes(cut(tags, tagCount), silentCount > 0 && `silent nodes, not counted: ${silentCount}`))
+  show('tags', ...tags.map(tagRow))
+  byId('tagged').hidden = tagCount === 0
+  show('alarm', failureCount > 0 ? badge('failed', `${failureCount} failing`) : '')
+  show(
+    'failure-summary',
+    notes(cut(failures, failureCount), !withOutput && '"bcastd rollout TAG" shows what hooks printed'),
+  )
+  show('failures', ...failures.map(failureRow))
+  byId('failing').hidden = failureCount === 0
+}
+
 function peerRow(peer) {
   const labels = Object.entries(peer.labels).map(([key, value]) => badge('label', `${key}=${value}`))
   const facts = [cell(peer.zone ?? ''), element('td', 'text', ...labels), cell(peer.version), cell(peer.carrier)]
@@ -63,14 +102,15 @@ function peerRow(peer) {
 }
 
 function mapRow(node, cellCount) {
-  const { state, cells = '', zone = '', error, heldBytes, bytesPerSecond } = node
+  const { state, cells = '', zone = '', error, hooks = [], heldBytes, bytesPerSecond } = node
+  const note = error ?? hooks.flatMap(({ hook, state }) => (state === 'running' ? `${hook} is running` : [])).join(', ')
   const shade = (digit = '0') => (digit === '0' ? '' : digit === '9' ? 'all' : 'some')
   const pieces = Array.from({ length: cellCount }, (_, index) => element('i', shade(cells[index])))
   return row(
     nodeName(node),
     element('td', 'quiet', zone),
     cell(badge(state)),
-    element('td', 'wide', element('div', `pieces ${state}`, ...pieces), element('div', 'text quiet', error ?? '')),
+    element('td', 'wide', element('div', `pieces ${state}`, ...pieces), element('div', 'text quiet', note)),
     numberCell(bytes(heldBytes)),
     element('td', 'number rate quiet', state === 'fetching' ? `${bytes(bytesPerSecond)}/s` : ''),
   )
@@ -107,7 +147,7 @@ async function refresh() {
     show('broadcast-summary', broadcastCount === 0 ? 'none yet' : cut)
     show('broadcasts', ...broadcasts.map((broadcast) => broadcastRow(broadcast, chosen)))
     show('peers', ...peers.map(peerRow))
-    const map = chosen && (await load(`pieces/${chosen.digest}`))
+    const [map] = await Promise.all([chosen && load(`pieces/${chosen.digest}`), load('tags.json').then(showTags)])
     if (hash !== location.hash) return
     if (map) showMap(chosen, map)
     byId('map').hidden = !map
