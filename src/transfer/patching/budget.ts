@@ -8,8 +8,8 @@ export const LEAST_PATCHED_BYTES = MIB
 const REBUILD_RATE = 800 * MIB
 /** The same, for each further patch of a chain. */
 const CHAIN_RATE = 8000 * MIB
-/** Bytes of a patch a second, to make it and to decode it. */
-const CODING_RATE = 30 * MIB
+/** Bytes of a patch a second, to make it and to decode it. A free core does three times that, but seldom is free. */
+const CODING_RATE = 20 * MIB
 /** Beyond this share, compressing the blocks does about as well. */
 const LARGEST_SHARE = 0.6
 /** A patch within this share is worth having on nearly any link, so it is made before anyone asks. */
