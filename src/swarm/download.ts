@@ -148,9 +148,9 @@ export class Download {
   found(peer: string, piece: { index: number; blocks: RangeSet } | undefined, now: number): void {
     const id = sourceIdOf(peer, piece?.index)
     if (this.#sources.isBanned(id)) return
-    if (this.#sources.get(id)) this.#deps.tell(id, { type: 'need', blocks: this.need })
-    else
-      this.#sources.open(id, { type: 'subscribe', blocks: this.need, starved: true }, now).piece = piece?.blocks.clone()
+    if (this.#sources.get(id)) return this.#deps.tell(id, { type: 'need', blocks: this.need })
+    const source = this.#sources.open(id, { type: 'subscribe', blocks: this.need, starved: true }, now)
+    source.piece = piece?.blocks.clone()
   }
 
   /** A node that should hold it cannot be reached. */
@@ -269,10 +269,8 @@ export class Download {
     if (!this.#deps.diskIsBehind()) for (const source of this.#sources) source.wait(ms, { isCapped }, now)
     this.#sources.check(this.need, this.#options.stallTimeoutMs, now)
     this.#chain?.tick(now)
-    this.#picker.tick(
-      { blocksPerSecond: this.#meter.blocksPerSecond, isSlow: this.#chain?.limit(now) !== undefined },
-      now,
-    )
+    const isSlow = this.#chain?.limit(now) !== undefined
+    this.#picker.tick({ blocksPerSecond: this.#meter.blocksPerSecond, isSlow }, now)
     this.#peerSet?.fillUp(now)
     this.#review(now)
     if (this.#drought.timeOut(now)) this.#needChanged(now)

@@ -3,6 +3,10 @@ import { BLOCK_SIZE } from '../content/limits.ts'
 /** The rate is an average over about this long. */
 const RATE_MS = 500
 const STALL_HALF_LIFE_MS = 3000
+/** Ticks that are so late on average show that the processor is short. */
+const BUSY_LATE_MS = 3
+/** In blocks a second. Below this, blocks alone keep no processor busy. */
+const HEAVY_RATE = 500
 const ACTIVE_MS = 2000
 
 /** How a download is getting on. */
@@ -12,6 +16,7 @@ export class Meter {
   /** The longest that this process has stood still lately. On a crowded machine others do too, so they get that much longer. */
   stallMs = 0
   #bestRate = 0
+  #lateMs = 0
   readonly #fedAt = new Map<string, number>()
   #tick: { at: number; bytes: number }
 
@@ -25,6 +30,15 @@ export class Meter {
 
   get blockMs(): number {
     return 1000 / this.blocksPerSecond
+  }
+
+  get isBusy(): boolean {
+    return this.#lateMs > BUSY_LATE_MS
+  }
+
+  /** Whether the processor sets the pace, so that another place would be no faster. */
+  get isProcessorBound(): boolean {
+    return this.isBusy && this.blocksPerSecond > HEAVY_RATE
   }
 
   /** Whether the link has shown that it can take much more than it gets. */
@@ -48,6 +62,7 @@ export class Meter {
     const rate = ((this.bytes - this.#tick.bytes) * 1000) / elapsed
     this.bytesPerSecond += Math.min(1, elapsed / RATE_MS) * (rate - this.bytesPerSecond)
     this.#bestRate = Math.max(this.#bestRate, this.bytesPerSecond)
+    this.#lateMs += Math.min(1, elapsed / RATE_MS) * (Math.max(0, elapsed - dueAfterMs) - this.#lateMs)
     this.stallMs = Math.max(elapsed - dueAfterMs, this.stallMs * 0.5 ** (elapsed / STALL_HALF_LIFE_MS))
     this.#tick = { at: now, bytes: this.bytes }
     return Math.min(elapsed, dueAfterMs)

@@ -1,7 +1,7 @@
 import type { RangeSet } from '../base/range-set.ts'
 import type { Parts } from './download.ts'
 import { Helpers } from './helpers.ts'
-import { Lag, type Rates } from './lag.ts'
+import { Lag, MIN_LOST_BLOCKS, type Rates } from './lag.ts'
 import { type News, type Position, TICK_MS } from './messages.ts'
 import { IN_SOCKETS, type Source } from './source.ts'
 import { lowest } from './sources.ts'
@@ -16,6 +16,8 @@ const HELD_UP_MS = 10_000
 const LAG_MS = 200
 /** A lane takes about so many times as long to open as the answer to a `join` did. */
 const LANE_IN_ANSWERS = 3
+/** Or so long, if threads must start first. */
+const FIRST_BLOCK_MS = 1500
 /** Long enough for a successor to hear of it. */
 const ASIDE_MS = 100
 /** With less than this left, finding faster sources gains nothing. */
@@ -28,9 +30,10 @@ export class Predecessor {
   readonly source: Source
   position: Position
   readonly #parts: Parts
-  readonly #lag = new Lag()
   readonly #since: number
   readonly #answerMs: number
+  #lag = new Lag()
+  #firstBacklog?: number
   #helpers?: Helpers
   /** For how long it had been silent when it was pinged. */
   #pingedAfterMs?: number
@@ -72,7 +75,8 @@ export class Predecessor {
 
   /** A head that steps aside must not give way to a node that is slower than it. */
   mayBeOvertaken(): boolean {
-    return this.position.peers.length > 0 && !(this.position.limit === 0 && this.#lag.hasGrown)
+    const hasDrawnAhead = () => this.backlog.size - (this.#firstBacklog ?? 0) > MIN_LOST_BLOCKS / 2
+    return this.position.peers.length > 0 && !(this.position.limit === 0 && hasDrawnAhead())
   }
 
   /** When the next tick is due. */
@@ -102,8 +106,9 @@ export class Predecessor {
   heard(news: News, now: number): Rates | undefined {
     this.#pingedAfterMs = undefined
     if (news.type === 'promise') this.position = news
-    if (news.type === 'yield' && !this.#isNearlyDone && this.#parts.sources.helpers.length === 0)
-      this.#asideUntil = now + ASIDE_MS
+    const { sources, meter } = this.#parts
+    const mayYield = !this.#isNearlyDone && !meter.isProcessorBound && sources.helpers.length === 0
+    if (news.type === 'yield' && mayYield) this.#asideUntil = now + ASIDE_MS
     return news.type === 'have' ? this.#measure(now) : undefined
   }
 
@@ -124,13 +129,22 @@ export class Predecessor {
 
   #measure(now: number): Rates | undefined {
     const { demands, meter } = this.#parts
-    const isOpening = now + TICK_MS < this.#since + LANE_IN_ANSWERS * this.#answerMs
-    if (isOpening || this.#helpers?.isSearching || this.position.peers.length === 0) return undefined
     const sample = { at: now, backlog: this.backlog.size, delivered: demands.delivered }
-    const rates = this.#lag.measure(sample, LAG_MS + meter.stallMs)
+    this.#firstBacklog ??= sample.backlog
+    if (this.#isOpening(sample.backlog, now) || this.#helpers?.isSearching || this.position.peers.length === 0) {
+      this.#lag = new Lag()
+      return undefined
+    }
+    const rates = this.#lag.measure(sample, { limitMs: LAG_MS + meter.stallMs, isBusy: meter.isBusy })
     if (!rates || !this.position.helped || this.#helpers) return rates
     this.#seekHelp()
     return undefined
+  }
+
+  #isOpening(backlog: number, now: number): boolean {
+    const age = now - this.#since
+    if (age + TICK_MS < LANE_IN_ANSWERS * this.#answerMs) return true
+    return this.source.delivered === 0 && backlog > MIN_LOST_BLOCKS && age < FIRST_BLOCK_MS
   }
 
   #seekHelp(): void {

@@ -85,7 +85,7 @@ export class Upload {
     if (!subscriber) return
     if (message.type === 'need') this.#answer(subscriber, message.blocks, now)
     if (message.type === 'leave') this.#queue.remove(peer)
-    if (message.type === 'slow' && subscriber.position) this.#download()?.blame(message.limit ?? 0, now)
+    if (message.type === 'slow' && subscriber.position) this.#download()?.blame(message.limit ?? 1, now)
     if (message.type === 'landmark') for (const landmark of message.peers.slice(0, 1)) this.#passUp(peer, landmark)
     if (message.type === 'ping') this.#announce(subscriber, now)
     if (message.type === 'bad' && !message.blocks.isEmpty) this.#ownUp(peer, message.blocks.next())
@@ -141,6 +141,8 @@ export class Upload {
       if (!broken.isEmpty) this.#retract(subscriber, broken)
       if (!this.#queue.has(subscriber.peer)) continue
       if (subscriber.position === JSON.stringify(position) && blocks.size === subscriber.promised.size) continue
+      // Before it overtakes a head that steps aside, it must know how far behind it is.
+      if (position.limit === 0) this.#announce(subscriber, now)
       this.#promise(subscriber, now)
     }
   }
