@@ -82,7 +82,8 @@ export function fileLayer(file: string, { required }: { required: boolean }, env
 
 function parseToml(text: string, file: string): unknown {
   try {
-    return parse(text)
+    // The parser keeps the CRs in a string of several lines, and a hook's shell would take them for part of a word.
+    return parse(text.replaceAll('\r\n', '\n'))
   } catch (error) {
     if (!(error instanceof TomlError)) throw error
     // The rest of the parser's message quotes the file, where someone may have pasted the secret.

@@ -140,6 +140,7 @@ test('a follow takes a check and a time limit', async () => {
     timeoutMs: 90_000,
   })
   expect(await followWith('timeout = "unlimited"')).toMatchObject({ timeoutMs: Infinity })
+  expect((await followWith("check = '''\r\ncd /\r\nls'''\r\n")).check).toEqual(['/bin/sh', '-c', 'cd /\nls'])
   await expect(followWith('timeout = 0')).rejects.toThrow(/follow.timeout: .* between 1ms and 24d/)
   await expect(followWith('chek = "vet"')).rejects.toThrow(/did you mean follow.check/)
   expect(() => fromVariables({ BCASTD_HTTP_HOOK_OUTPUT: 'true' })).toThrow(/expected owner, anyone or nobody/)
