@@ -221,6 +221,17 @@ test('the pause after a failure starts under a second, never shrinks, and stops 
   expect([pauses[10], pauses.at(-1)]).toEqual([300_000, 300_000])
 })
 
+test('a failure that one tag has left behind does not hold up another tag', async () => {
+  await using fleet = await startFleet([BOTH, { tag: 'other' }])
+  await fleet.set('fail-check-one')
+  const { name } = await fleet.release('one')
+  await expect(fleet.settled()).rejects.toThrow(/check exited/)
+  await fleet.release('two').then(fleet.settled)
+  await fleet.origin.tag('other', name)
+  await fleet.origin.rollout('other', { wait: true })
+  expect([await fleet.served(0), await fleet.served(1)]).toEqual(['two', 'one'])
+})
+
 test('a hook that cannot start has failed', async () => {
   await using fleet = await startFleet([{ check: ['/no/such/program'] }])
   await fleet.release('one')

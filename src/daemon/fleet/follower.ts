@@ -113,12 +113,15 @@ export class Follower {
     return this.#knownPending()
   }
 
-  /** The same for one digest, whose hooks may be at work, or have failed, though the tag has left it. */
-  async pendingFor(digest: string): Promise<Pending | undefined> {
+  /**
+   * The same for one digest, whose hooks may be at work though the tag has left it. A failure that is no longer tried
+   * again still counts, unless it would hold up another tag that points there.
+   */
+  async pendingFor(digest: string, { isTagged }: { isTagged: boolean }): Promise<Pending | undefined> {
     if (this.wanted === digest) return this.pending()
     if (this.#arriving?.isChecking && this.#arriving.target.broadcast.digest === digest) return {}
     if (this.#executing?.version.digest === digest) return this.#pendingExec()
-    const failure = this.#hooksOf(digest)?.failure
+    const failure = isTagged ? undefined : this.#hooksOf(digest)?.failure
     return failure && { failure }
   }
 

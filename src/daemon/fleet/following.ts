@@ -45,8 +45,8 @@ export class Following {
   }
 
   /** Set while this digest is on its way to being ready for some tag. */
-  async pending(digest: string): Promise<Pending | undefined> {
-    const all = await Promise.all(this.#all.map((follower) => follower.pendingFor(digest)))
+  async pending(digest: string, options: { isTagged: boolean }): Promise<Pending | undefined> {
+    const all = await Promise.all(this.#all.map((follower) => follower.pendingFor(digest, options)))
     return all.find((pending) => pending?.failure ?? pending?.error) ?? all.find(Boolean)
   }
 

@@ -55,7 +55,7 @@ export async function ownProgress(
   await following.hearOf(digest, tags)
   // Read before the look, which would otherwise be older than a fetch that ends meanwhile.
   const wasBusy = transfers.progress(digest) !== undefined || (prefetch !== undefined && !prefetch.outcome)
-  const pending = await following.pending(digest)
+  const pending = await following.pending(digest, { isTagged: tags.length > 0 })
   const look = await store.look(digest)
   const progress = transfers.progress(digest)
   const heldBytes = store.holding(digest)?.heldBytes ?? 0
