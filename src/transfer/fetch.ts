@@ -133,7 +133,7 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
       if (content) await content.files.directories.tidy()
       else copy.folder.make()
       if (content) await this.#patch(scope.signal)
-      await this.#reuse(scope)
+      await this.#reuse(blocks, scope)
     }
     while (!this.#unwritten.isEmpty) {
       await this.#demand(blocks, scope.signal)
@@ -145,7 +145,8 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   async #patch(signal: AbortSignal): Promise<void> {
     const { broadcast, copy, blocks } = this.#options
     const onAttempt = (attempt: Attempt) => void this.#attempts.add(attempt)
-    const download = (scope: Scope) => this.#reuse(scope).then(() => this.#demand(blocks, scope.signal))
+    const download = (some: RangeSet, scope: Scope) =>
+      this.#reuse(some, scope).then(() => this.#demand(some, scope.signal))
     await this.#deps.patching.patch({
       name: broadcast.name,
       copy,
@@ -158,11 +159,12 @@ export class Fetch extends EventEmitter<{ advance: [] }> {
   }
 
   /** Copies what this machine has already, while the network brings the rest. */
-  async #reuse(scope: Scope): Promise<void> {
+  async #reuse(wanted: RangeSet, scope: Scope): Promise<void> {
     const { content } = this.#options
-    const plan = content ? await planReuse(this.#deps, { ...this.#options, content, scope }, this.#missing) : []
+    const missing = () => wanted.minus(this.#volume.held)
+    const plan = content ? await planReuse(this.#deps, { ...this.#options, content, scope }, missing()) : []
     if (plan.length === 0) return
-    const remote = this.#missing
+    const remote = missing()
     for (const { blocks } of plan) remote.deleteAll(blocks)
     await Promise.all([this.#volume.copyFrom(plan, scope.signal), this.#demand(remote, scope.signal)])
   }

@@ -29,8 +29,8 @@ export interface PatchRequest {
   volume: Volume
   blocks: RangeSet
   signal: AbortSignal
-  /** Gets the blocks without a patch. */
-  download: (scope: Scope) => Promise<void>
+  /** Gets some of the blocks without a patch. */
+  download: (blocks: RangeSet, scope: Scope) => Promise<void>
   /** Told of each attempt that works for this reader, whoever began it. */
   onAttempt: (attempt: Attempt) => void
 }
