@@ -69,14 +69,12 @@ spec:
                 secretKeyRef: { name: bcastd, key: secret }
             - { name: BCASTD_BOOTSTRAP, value: 'members.bcastd.svc.cluster.local:4770' }
             - { name: BCASTD_LISTEN, value: '0.0.0.0:4770' }
-            - { name: BCASTD_LANE_PORT, value: '4771' }
             - { name: BCASTD_HTTP_LISTEN, value: '0.0.0.0:9470' }
             - { name: BCASTD_STORE_DIR, value: /srv/bcastd }
             - { name: BCASTD_STORE_MAX_SIZE, value: 100GiB }
             - { name: BCASTD_SOCKET_GROUP, value: '4770' }
           ports:
             - { name: mesh, containerPort: 4770 }
-            - { name: lane, containerPort: 4771 }
             - { name: http, containerPort: 9470 }
           startupProbe:
             httpGet: { path: /healthz, port: http }
