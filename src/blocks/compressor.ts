@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { KIB } from '../content/limits.ts'
+import { KIB, MIB } from '../content/limits.ts'
 
 const PERIOD_MS = 100
 /** A block must shrink to this share of its size to be worth unpacking at every hop. */
@@ -8,7 +8,9 @@ const MAX_SKIP = 64
 /** Spending this share of the time on compression suggests that a processor, here or further on, sets the pace. */
 const CPU_BOUND = 0.2
 const MAX_PAUSE_PERIODS = 64
-/** Sending plain wins its first periods on any link, by filling the socket's buffer. */
+/** Any link takes this much at once, into its sockets' buffers. */
+const BURST_BYTES = 8 * MIB
+/** So sending plain wins its first periods on any link. */
 const PERIODS_TO_WIN = 4
 
 export interface CompressorDeps {
@@ -28,6 +30,8 @@ export class Compressor {
   #pause = 0
   #nextPause = 1
   #periodsWon = 0
+  /** What it has made since it last had time to spare. */
+  #madeWhileBusy = 0
 
   constructor(deps: CompressorDeps) {
     this.#deps = deps
@@ -44,6 +48,7 @@ export class Compressor {
     const packed = this.#deps.pack(bytes)
     const worthwhile = packed.length <= WORTHWHILE * bytes.length
     this.#period.packingMs.push(this.#deps.now() - now)
+    this.#madeWhileBusy += packed.length
     const most = worthwhile ? 0 : Math.min(MAX_SKIP, 2 * (skip?.most ?? 0) + 1)
     this.#skips.set(content, { most, left: most })
     return worthwhile ? packed : undefined
@@ -56,11 +61,12 @@ export class Compressor {
     if (this.#rateToBeat === undefined) {
       // From the median, which leaves out the time in which the thread was not running.
       const busyMs = packingMs.length * (packingMs.sort((a, b) => a - b)[packingMs.length >> 1] ?? 0)
-      if (busyMs / (now - start) > CPU_BOUND && this.#pause-- <= 0) this.#rateToBeat = rate
+      if (busyMs / (now - start) < CPU_BOUND) this.#madeWhileBusy = 0
+      else if (this.#madeWhileBusy > BURST_BYTES && this.#pause-- <= 0) this.#rateToBeat = rate
     } else if (rate >= this.#rateToBeat) {
       if (++this.#periodsWon >= PERIODS_TO_WIN) this.#nextPause = 1
     } else {
-      this.#periodsWon = 0
+      this.#periodsWon = this.#madeWhileBusy = 0
       this.#rateToBeat = undefined
       this.#pause = this.#nextPause
       this.#nextPause = Math.min(MAX_PAUSE_PERIODS, 2 * this.#nextPause)

@@ -35,6 +35,7 @@ test('goes on compressing when that is bound by the processor but still faster t
 
 test('is not misled by the buffer of a socket, or by a busy machine', () => {
   expect(send({ linkBytesPerMs: 5000, ratio: 0.2, socketBuffer: 4e6, stallMs: 20 }).packed).toBe(1)
+  expect(send({ linkBytesPerMs: 5000, ratio: 0.05, socketBuffer: 4e6 }).packed).toBe(1)
   expect(send({ linkBytesPerMs: 50_000, ratio: 0.1, socketBuffer: 50e6 }).packed).toBeGreaterThan(0.8)
 })
 
