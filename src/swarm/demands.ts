@@ -53,11 +53,14 @@ export class Demands {
   add(demand: Demand, held: RangeSet, now: number): void {
     const missing = demand.blocks.minus(held)
     if (missing.isEmpty) return demand.settle()
-    const first = missing.next()
-    if (!this.isEmpty && this.need.next() !== first)
-      this.urgent.addAll(missing.intersect(RangeSet.of(first, first + URGENT_BLOCKS)))
+    if (!this.isEmpty && this.need.next() !== missing.next()) this.hurry(missing)
     this.#open.set(demand, { missing, patientUntil: now + (demand.waitMs ?? 0), quietMs: 0 })
     this.need.addAll(missing)
+  }
+
+  /** Makes the first of these urgent. */
+  hurry(blocks: RangeSet): void {
+    this.urgent.addAll(blocks.intersect(RangeSet.of(blocks.next(), blocks.next() + URGENT_BLOCKS)))
   }
 
   remove(demand: Demand): void {

@@ -34,8 +34,6 @@ export class Picker {
   /** Parts of `#open`: what may come from other zones, and what may come from anywhere. */
   #imports = new RangeSet()
   #anywhere = new RangeSet()
-  /** What the predecessor has been asked for as urgent. */
-  #urged = new RangeSet()
   #isWary = false
   /** With helpers, the predecessor is asked for no more at a time than they are. */
   #isHelped = false
@@ -135,10 +133,10 @@ export class Picker {
 
   #follow(source: Source, now: number): void {
     const { need, urgent } = this.#demands
-    const newlyUrgent = urgent.intersect(source.promised).deleteAll(this.#urged)
+    const newlyUrgent = urgent.intersect(source.promised).deleteAll(source.urged)
     if (!newlyUrgent.isEmpty) {
       this.#sources.cancel(source, newlyUrgent)
-      this.#urged.addAll(this.#request(source, newlyUrgent, Infinity, now))
+      source.urged.addAll(this.#request(source, newlyUrgent, Infinity, now))
     }
     // Topping up half at a time keeps the requests few.
     let room = this.#longWindow

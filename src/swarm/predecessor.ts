@@ -1,4 +1,4 @@
-import type { RangeSet } from '../base/range-set.ts'
+import { RangeSet } from '../base/range-set.ts'
 import type { Parts } from './download.ts'
 import { Helpers } from './helpers.ts'
 import { Lag, MIN_LOST_BLOCKS, type Rates } from './lag.ts'
@@ -47,6 +47,7 @@ export class Predecessor {
     this.#since = now
     source.role = 'predecessor'
     source.isHelper = false
+    source.urged = new RangeSet()
     source.promised = promise.blocks.clone()
   }
 
@@ -88,13 +89,14 @@ export class Predecessor {
 
   tick(now: number): void {
     const { source, position } = this
-    const { sources, options } = this.#parts
+    const { sources, demands, options } = this.#parts
     if (source.silentMs < this.#quietMs) this.#pingedAfterMs = undefined
     else if (this.#pingedAfterMs === undefined) {
       this.#pingedAfterMs = source.silentMs
       sources.tell(source, { type: 'ping' })
     }
     const isHeldUp = position.head === undefined && !source.asked.firstShared(source.has)
+    if (source.starvedMs > PING_MS && this.#wantsOnlyPart) demands.hurry(demands.need)
     const patienceMs = Math.min(options.stallTimeoutMs / 3, isHeldUp ? HELD_UP_MS : STARVED_MS)
     if (sources.helpers.length === 0) source.late = source.starvedMs > patienceMs
     if (this.#isNearlyDone) return
@@ -154,6 +156,12 @@ export class Predecessor {
   /** On a very slow link, a block or two may be in the way of any message. */
   get #quietMs(): number {
     return Math.max(PING_MS, Math.min(STARVED_MS / 4, 4 * this.#parts.meter.blockMs))
+  }
+
+  /** The chain may then be busy for long with blocks that are of no use here. */
+  get #wantsOnlyPart(): boolean {
+    const { deps, demands } = this.#parts
+    return 2 * (demands.need.size + deps.held().size) < this.source.promised.size
   }
 
   get #isNearlyDone(): boolean {

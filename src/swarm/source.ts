@@ -31,6 +31,8 @@ export class Source {
   reserve = new RangeSet()
   offered = new RangeSet()
   readonly asked = new RangeSet()
+  /** What it has been asked for as urgent, since it became the predecessor. */
+  urged = new RangeSet()
   /** The size of `asked`. */
   load = 0
   /** All the blocks that it has sent. */

@@ -90,6 +90,16 @@ describe.each([1, 2, 3])('with seed %i', (seed) => {
       expect(messages / (world.wireMs / 1000)).toBeLessThan(4)
     })
 
+    test('serves a node that wants only a late part, before the others get there', () => {
+      const world = new World({ ...lan, receivers: 5 })
+      const [reader, ...others] = world.receivers
+      for (const host of others) world.fetchAt(0, host)
+      world.fetchAt(1000, reader, RangeSet.of(3500, 3900))
+      world.run(6000)
+      // Its 25 MiB take 2.1 s on the wire.
+      expect(reader.finishedAt).toBeLessThan(6000)
+    })
+
     test("holds together below the links' rate", () => {
       const { last, lanes } = new World({ ...lan, blockMs: (1.5 * 1000 * BLOCK_SIZE) / rate }).fetchAll().run()
       expect(last).toBeLessThan(1.1 * 1.5)
