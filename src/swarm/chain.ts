@@ -196,8 +196,8 @@ export class Chain {
     const { demands, meter } = this.#parts
     const { need } = demands
     const predecessor = this.#predecessor?.source
-    // One that has sent a bad block stays until it owns up or is expelled.
-    if (source.suspect || source === this.#asking || source === this.#trial?.accused) return false
+    if (source === this.#asking || source === this.#trial?.accused) return false
+    if (source.role === 'joining') return true
     if (source.isHelper) return source.answered && !source.supplies(need)
     // What it still owes is asked again only if the link would otherwise idle, since much of that is on its way.
     const isOutrun = predecessor?.load === 0 && meter.isSlack

@@ -70,9 +70,10 @@ export class Sources implements Iterable<Source> {
     this.#open.delete(id)
   }
 
+  /** One that has sent a bad block stays until it owns up or is expelled. */
   close(source: Source, now: number): void {
     const { id } = source
-    if (!this.has(source)) return
+    if (!this.has(source) || source.suspect) return
     this.#deps.unsubscribe(id)
     this.closed(id, { faulty: false }, now)
   }

@@ -7,18 +7,19 @@ import { Swarm } from '../../src/swarm/swarm.ts'
 
 const STALL_MS = 5000
 
-/** A node of a large cluster, whose peers do only what a test makes them. */
-function lonelyNode(peers = ['origin']) {
+/** A node, by default of a large cluster, whose peers do only what a test makes them. */
+function lonelyNode(peers = ['origin'], { clusterSize = 5000, blockCount = 4096 } = {}) {
   const state = { now: 0, diskIsBehind: false, held: new RangeSet() }
   const told: (Message & { to: string })[] = []
   const requests: { source: string; edges: number[] }[] = []
+  const expelled: string[] = []
   const ignore = () => {}
   const tell = (to: string, message: Message) => void told.push({ to, ...decodeMessage(encodeMessage(message))! })
   const swarm = new Swarm({
     self: 'self',
     held: () => state.held,
     isForeign: () => false,
-    clusterSize: () => 5000,
+    clusterSize: () => clusterSize,
     random: () => 0.5,
     tell,
     send: ignore,
@@ -36,13 +37,13 @@ function lonelyNode(peers = ['origin']) {
       request: (source, { edges }) => requests.push({ source, edges }),
       subscribe: ignore,
       unsubscribe: ignore,
-      expel: ignore,
+      expel: (source) => expelled.push(source),
       cancel: ignore,
       search: ignore,
       leaveSilentLane: ignore,
       end: ignore,
     },
-    { publisher: 'origin', blockCount: 4096, stallTimeoutMs: STALL_MS },
+    { publisher: 'origin', blockCount, stallTimeoutMs: STALL_MS },
     0,
   )
   const read = (start: number, end: number, waitMs?: number) => {
@@ -58,13 +59,21 @@ function lonelyNode(peers = ['origin']) {
     state.held.add(start, end)
     download.arrived('origin', RangeSet.of(start, end), state.now)
   }
-  return { state, swarm, download, told, requests, read, wait, receive }
+  return { state, swarm, download, told, requests, expelled, read, wait, receive }
 }
 
 test('a tiny fetch asks for its blocks without waiting for an answer', () => {
   const { read, requests } = lonelyNode()
   read(0, 3)
   expect(requests).toEqual([{ source: 'origin', edges: [0, 3] }])
+})
+
+test('a source that sends a bad block is expelled, even if it never answers the request to join', () => {
+  const { download, read, wait, expelled } = lonelyNode(['origin'], { clusterSize: 2, blockCount: 3 })
+  read(0, 3)
+  download.rejected('origin', 0, 0)
+  wait(3500)
+  expect(expelled).toEqual(['origin'])
 })
 
 test('subscribers are told when a node stops fetching', () => {
