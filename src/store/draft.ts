@@ -18,6 +18,8 @@ export class Draft {
   readonly folder: string
   /** Set once the store has begun to take the folder over. */
   adoption?: Promise<unknown>
+  /** How much the daemon itself has written to it. */
+  writtenBytes = 0
   readonly #directory: StoreDirectory
   readonly #space: Space
   readonly #claimOptions: ClaimOptions
@@ -63,10 +65,10 @@ export class Draft {
     this.releaseRoom()
   }
 
-  /** The disk counts what is written already. Whoever fills a draft adds each block's hash, which shows how much that is. */
+  /** The disk counts what is written already. A client adds each block's hash, which shows how much that is. */
   #needOf({ bytes, inodes }: Footprint): Need {
     const hashes = statSync(folderPaths(this.folder).hashes, { throwIfNoEntry: false })?.size ?? 0
-    const writtenBytes = Math.min(this.#size, (hashes / HASH_SIZE) * BLOCK_SIZE)
+    const writtenBytes = Math.min(this.#size, Math.max(this.writtenBytes, (hashes / HASH_SIZE) * BLOCK_SIZE))
     return { bytes: bytes - writtenBytes, inodes, writtenBytes }
   }
 }

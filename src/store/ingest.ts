@@ -38,12 +38,13 @@ export async function fillDraft(
   const hasher = new DraftHasher({ threads, draft }, { kind, name, encoding, pieceSize })
   const flusher = new Flusher()
 
-  let written = 0
   const write = async ({ chunks, size }: Batch) => {
-    if (written + size > draft.size) await draft.reserve(written + size)
+    const end = draft.writtenBytes + size
+    if (end > draft.size) await draft.reserve(end)
     await append(data, chunks, size)
+    draft.writtenBytes = end
     flusher.wrote(dataPath, size)
-    await hasher.advance((written += size))
+    await hasher.advance(end)
   }
 
   // The thread pool writes each batch while the next one arrives.
@@ -57,7 +58,7 @@ export async function fillDraft(
   } finally {
     await writing
   }
-  await hasher.finish(written)
+  await hasher.finish(draft.writtenBytes)
   await flusher.finish()
 }
 
