@@ -5,7 +5,7 @@ import { BLOCK_SIZE } from '../../src/content/limits.ts'
 const PACK_MS = 0.13
 
 /** Sends blocks down a link on virtual time, and returns the share that went compressed and the share that was tried. */
-function send({ linkBytesPerMs, ratio, socketBuffer = 0, stallMs = 0 }) {
+function send({ linkBytesPerMs, ratio, socketBuffer = 0, stallMs = 0, unpackMs = 0 }) {
   let [now, drainedAt, packed, tried] = [0, 0, 0, 0]
   const block = Buffer.alloc(BLOCK_SIZE)
   const pack = (bytes) => {
@@ -19,7 +19,8 @@ function send({ linkBytesPerMs, ratio, socketBuffer = 0, stallMs = 0 }) {
     const began = now
     const payload = compressor.pack(block, 'content')
     if (payload) packed++
-    drainedAt = Math.max(drainedAt, began) + (payload ?? block).length / linkBytesPerMs
+    drainedAt =
+      Math.max(drainedAt, began) + Math.max((payload ?? block).length / linkBytesPerMs, payload ? unpackMs : 0)
     now = Math.max(now, drainedAt - socketBuffer / linkBytesPerMs)
   }
   return { packed: packed / blocks, tried: tried / blocks }
@@ -41,6 +42,10 @@ test('is not misled by the buffer of a socket, or by a busy machine', () => {
 
 test('stops on a link that is faster than compression', () => {
   expect(send({ linkBytesPerMs: 1_250_000, ratio: 0.2 }).packed).toBeLessThan(0.05)
+})
+
+test('stops if the receiver is slower to unpack than the link is to carry', () => {
+  expect(send({ linkBytesPerMs: 65_000, ratio: 0.67, unpackMs: 1.7 }).packed).toBeLessThan(0.05)
 })
 
 test('hardly tries what does not shrink', () => {
