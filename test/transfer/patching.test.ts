@@ -179,10 +179,10 @@ test('the faster the link, the smaller a patch must be, and the shorter a chain'
   expect(shareAt(100_000)).toBe(0)
 })
 
-test('a patch that is being made is waited for about as long as its blocks would take, and a moment on any link', () => {
-  const waitAt = (linkRate: number) => waitBudgetMs({ bytes: GIB, patches: 1, threads: 1, linkRate })
+test('a patch that is being made is waited for about as long as it would save, and a moment on any link', () => {
+  const waitAt = (linkRate: number) => waitBudgetMs({ bytes: 300 * MIB, patches: 1, threads: 1, linkRate })
 
-  expect([waitAt(GIB / 100), waitAt(GIB), waitAt(Infinity)]).toEqual([101_000, 2000, 1000])
+  expect([30 * MIB, 150 * MIB, 300 * MIB, Infinity].map(waitAt)).toEqual([10_000, 2000, 1000, 1000])
 })
 
 test('a route is the shortest way back to what is held, also where versions come round again', () => {

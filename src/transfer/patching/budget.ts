@@ -20,6 +20,8 @@ const GRACE_MS = 1000
 const MAX_WAIT_MS = 60 * 60_000
 /** For waiting, if no rate has been measured. */
 const MODEST_LINK_RATE = 50 * MIB
+/** A download at this rate may have been held to it by the disk, which a rebuild would be too. */
+const MODEST_DISK_RATE = 300 * MIB
 
 export interface Prospect {
   /** What is to be rebuilt. */
@@ -31,9 +33,11 @@ export interface Prospect {
   linkRate?: number
 }
 
-/** How long a patch that is still being made is worth waiting for: about as long as the blocks would take. */
-export const waitBudgetMs = ({ bytes, linkRate = MODEST_LINK_RATE }: Prospect): number =>
-  Math.min(GRACE_MS + (1000 * bytes) / linkRate, MAX_WAIT_MS)
+/** How long a patch that is still being made is worth waiting for: about as long as rebuilding would save. */
+export function waitBudgetMs({ bytes, linkRate = MODEST_LINK_RATE }: Prospect): number {
+  const savedShare = Math.max(0, 1 - linkRate / MODEST_DISK_RATE)
+  return Math.min(GRACE_MS + (1000 * savedShare * bytes) / linkRate, MAX_WAIT_MS)
+}
 
 /** The most that a chain of patches may weigh, if it is to rebuild `bytes` sooner than they could be fetched. */
 export function patchBudget({ bytes, patches, threads, linkRate = 0 }: Prospect): number {
