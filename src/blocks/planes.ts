@@ -1,6 +1,7 @@
 // Floating-point numbers look like noise to zstd, but for their exponents, which are few. So a block is dealt into four
 // planes, of every fourth byte, and only the planes with few values are entropy-coded. Nothing need be known of its format.
 import { constants, deflateRawSync, inflateRawSync } from 'node:zlib'
+import { viewOf } from '../content/hash.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
 
 const PLANES = [0, 1, 2, 3]
@@ -13,7 +14,6 @@ const dealt = Buffer.alloc(BLOCK_SIZE)
 const gathered = Buffer.alloc(BLOCK_SIZE)
 const seen = new Uint8Array(256)
 
-const viewOf = (bytes: Buffer) => new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 const planeOf = (plane: number, size: number) => dealt.subarray((plane * size) / 4, ((plane + 1) * size) / 4)
 const planesIn = (mask: number, size: number) =>
   PLANES.filter((plane) => mask & (1 << plane)).map((plane) => planeOf(plane, size))

@@ -1,5 +1,5 @@
 // What reading a source and writing an output have in common.
-import { closeSync, constants, openSync, readSync, writeSync } from 'node:fs'
+import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { copyFile, rm } from 'node:fs/promises'
 import { getSystemErrorMap } from 'node:util'
 import { diskRoom } from '../base/disk-room.ts'
@@ -75,10 +75,6 @@ export function readFully(fd: number, bytes: Uint8Array, position: number): bool
     done += count
   }
   return true
-}
-
-export function writeFully(fd: number, bytes: Uint8Array, position: number): void {
-  for (let done = 0; done < bytes.length;) done += writeSync(fd, bytes, done, bytes.length - done, position + done)
 }
 
 export function withFile<Result>(

@@ -8,6 +8,7 @@ export const fromHex = (hex: string): Buffer<ArrayBuffer> => Buffer.from(hex, 'h
 
 /** The same memory, with Buffer's methods. */
 export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 
 /** The SHA-256 of each block of `bytes`, end to end. */
 export function hashBlocks(bytes: Uint8Array): Buffer {

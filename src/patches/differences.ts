@@ -1,5 +1,6 @@
 // Each element minus the base's, as integers that wrap around. Floats that are close have close bit patterns, so this
 // needs to know nothing of them, and gives every NaN back exactly.
+import { viewOf } from '../content/hash.ts'
 
 export type Width = 1 | 2 | 4
 
@@ -21,8 +22,6 @@ const LONG_GAP = 255
 
 /** No stream takes more bytes than this for each byte of the elements. */
 export const MAX_GROWTH = 2
-
-export const viewOf = (bytes: Uint8Array): DataView => new DataView(bytes.buffer, bytes.byteOffset, bytes.length)
 
 /** Zigzagged, so that small differences of either sign are small numbers. The result's 32 bits are unsigned. */
 export function differenceAt(target: DataView, base: DataView, at: number, width: Width): number {

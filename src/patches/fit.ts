@@ -1,8 +1,8 @@
 // Judges from a sample whether some bytes are worth coding as differences, and finds out what their elements are.
 import { compress } from '../base/zstd.ts'
-import { asBuffer } from '../content/hash.ts'
+import { asBuffer, viewOf } from '../content/hash.ts'
 import { KIB } from '../content/limits.ts'
-import { type Coding, differenceAt, viewOf, type Width } from './differences.ts'
+import { type Coding, differenceAt, type Width } from './differences.ts'
 
 /** Elements of `width` bytes, which start at the addresses that leave `phase` when divided by it. */
 export interface Grid {

@@ -1,6 +1,7 @@
 import fs from 'node:fs'
 import { setImmediate } from 'node:timers/promises'
 import type { Range } from '../base/range-set.ts'
+import { writeFully } from '../base/write-fully.ts'
 import { asBuffer, hashAt } from '../content/hash.ts'
 import type { Layout } from '../content/layout.ts'
 import { BLOCK_SIZE } from '../content/limits.ts'
@@ -72,14 +73,14 @@ export async function makePatch(job: MakeJob): Promise<Made | undefined> {
     rows.push({ size, length: segment?.length ?? 0 })
     if (segment) {
       if (made.size + segment.length > maxSize) return undefined
-      patch.write(segment, made.size)
+      writeFully(patch.fd, segment, made.size)
       made.size += segment.length
       made.coveredBytes += size
     }
     // zstd's buffers are freed only between turns of the event loop.
     await setImmediate()
   }
-  patch.write(encodeIndex(rows), 0)
+  writeFully(patch.fd, encodeIndex(rows), 0)
   return made
 }
 
@@ -96,14 +97,7 @@ function runsOf({ base, target }: Pair, baseLayout: Layout, layout: Layout): Run
   })
 }
 
-function createFile(path: string): { write(bytes: Uint8Array, position: number): void } & Disposable {
+function createFile(path: string): { fd: number } & Disposable {
   const fd = fs.openSync(path, 'w')
-  return {
-    // A disk that fills up takes part of a write, and gives its error only for the next.
-    write(bytes, position) {
-      for (let done = 0; done < bytes.length;)
-        done += fs.writeSync(fd, bytes, done, bytes.length - done, position + done)
-    },
-    [Symbol.dispose]: () => fs.closeSync(fd),
-  }
+  return { fd, [Symbol.dispose]: () => fs.closeSync(fd) }
 }

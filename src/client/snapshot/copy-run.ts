@@ -1,11 +1,12 @@
 import { constants, fchmodSync, fchownSync, fstatSync } from 'node:fs'
 import { errnoOf } from '../../base/errors.ts'
 import type { TimeSlice } from '../../base/time-slice.ts'
+import { writeFully } from '../../base/write-fully.ts'
 import { storedMode } from '../../content/folder.ts'
 import { hashBlocks } from '../../content/hash.ts'
 import { BLOCK_SIZE } from '../../content/limits.ts'
 import { fsPath, type RawPath, rawToBytes } from '../../content/raw-path.ts'
-import { pathError, readFully, shown, withFile, writeFully } from '../disk.ts'
+import { pathError, readFully, shown, withFile } from '../disk.ts'
 import { locate, type SourceFile } from './source.ts'
 import { changed, stampOf } from './stamp.ts'
 
